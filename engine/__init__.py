@@ -1,0 +1,1 @@
+"""Numerics and files. Never imports Qt or `explorer`."""

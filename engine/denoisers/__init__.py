@@ -1,0 +1,1 @@
+"""The denoising network, its weights and its training recipe."""

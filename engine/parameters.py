@@ -1,0 +1,59 @@
+"""The numbers that a search chooses. All are in the data's own units."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from engine.errors import InputError
+from engine.limits import MAX_ITERATIONS
+
+Algorithm = Literal["hqs", "admm"]
+Axis = Literal["iterations", "mu0", "alpha", "lam"]
+AXES: tuple[Axis, ...] = ("iterations", "mu0", "alpha", "lam")
+
+
+@dataclass(frozen=True)
+class PnpParameters:
+    """Iteration k = 1..K has the penalty mu = mu0 alpha^(k-1) and the denoiser strength tau = sqrt(lam / mu)."""
+
+    iterations: int
+    mu0: float
+    alpha: float
+    lam: float
+    algorithm: Algorithm = "hqs"
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.iterations <= MAX_ITERATIONS:
+            raise InputError(f"K must be between 1 and {MAX_ITERATIONS}")
+        if not all(0 < value < math.inf for value in (self.mu0, self.alpha, self.lam)):
+            raise InputError("mu0, alpha and lambda must be positive and finite")
+
+    @classmethod
+    def falling(
+        cls, lam: float, first_tau: float, last_tau: float, iterations: int, algorithm: Algorithm = "hqs"
+    ) -> "PnpParameters":
+        """The parameters under which tau moves geometrically from `first_tau` to `last_tau`."""
+        alpha = (first_tau / last_tau) ** (2 / max(iterations - 1, 1))
+        return cls(iterations, lam / first_tau**2, alpha, lam, algorithm)
+
+    @classmethod
+    def dpir(cls, sigma: float, white: float = 1.0) -> "PnpParameters":
+        """DPIR's hand-tuned schedule (Zhang et al. 2022), for an image whose white is `white`."""
+        return cls.falling(0.23 * sigma**2, 49 / 255 * white, sigma, 8)
+
+    def describe(self) -> str:
+        return f"{self.algorithm.upper()}, K = {self.iterations}, μ₀ = {self.mu0:.3g}, α = {self.alpha:.3g}, λ = {self.lam:.3g}"
+
+
+@dataclass(frozen=True)
+class TikhonovParameters:
+    """x = argmin |A x - y|^2 + sum_j lambdas[j]^2 |L_j x|^2, with L_j named by `regularisers[j]`."""
+
+    lambdas: tuple[float, ...]
+    regularisers: tuple[str, ...]
+
+    def describe(self) -> str:
+        return ", ".join(f"λ = {lam:.3g} ({name})" for lam, name in zip(self.lambdas, self.regularisers, strict=True))
+
+
+Parameters = PnpParameters | TikhonovParameters

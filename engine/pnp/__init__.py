@@ -1,0 +1,1 @@
+"""Plug-and-play reconstruction and the searches for its parameters."""

@@ -1,0 +1,104 @@
+"""What was measured, and through which operator. Plain arrays, so that the window can hold one before torch loads."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from engine.errors import InputError
+from engine.limits import MAX_COILS, MAX_KSPACE_PIXELS, MAX_PIXELS, MIN_SIDE
+
+Borders = Literal["real", "periodic", "reflexive"]
+
+
+class Region(NamedTuple):
+    """A rectangle of pixels."""
+
+    top: int
+    left: int
+    height: int
+    width: int
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.top, self.top + self.height), slice(self.left, self.left + self.width)
+
+
+@dataclass(frozen=True, eq=False)
+class BlurProblem:
+    """y = kernel * x + noise, a true convolution with the kernel's centre at `size // 2`."""
+
+    measured: np.ndarray  # (H, W) or (H, W, 3), in the data's own units
+    kernel: np.ndarray  # (h, w), summing to 1
+    borders: Borders = "real"
+
+    def __post_init__(self) -> None:
+        if self.measured.ndim < 2 or self.measured.shape[2:] not in ((), (3,)) or np.iscomplexobj(self.measured):
+            raise InputError(f"a blurred image must be real, and grey or RGB; this one has shape {self.measured.shape}")
+        _check_measurement(self.measured, self.shape, MAX_PIXELS)
+        if self.kernel.ndim != 2 or not np.isfinite(self.kernel).all() or not self.kernel.sum() > 0:
+            raise InputError("the kernel must be a 2-D array of finite numbers with a positive sum")
+        if self.kernel.shape[0] > self.shape[0] or self.kernel.shape[1] > self.shape[1]:
+            raise InputError(
+                f"the kernel ({size_text(self.kernel.shape)}) is larger than the image ({size_text(self.shape)})"
+            )
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.measured.shape[0], self.measured.shape[1]
+
+    @property
+    def image_shape(self) -> tuple[int, ...]:
+        return self.measured.shape
+
+    def cropped(self, region: Region) -> "BlurProblem":
+        """A part of the image. The scene goes on past its edges, so its borders are real."""
+        return replace(self, measured=self.measured[region.slices], borders="real")
+
+
+@dataclass(frozen=True, eq=False)
+class MriProblem:
+    """y = mask . F(maps . x) + noise, with F the centred orthonormal FFT."""
+
+    measured: np.ndarray  # (coils, H, W) complex, centred, zero where not sampled
+    mask: np.ndarray  # (H, W) bool, centred
+    maps: np.ndarray | None = None  # (coils, H, W) complex, of root-sum-of-squares 1 or 0; None for one coil
+
+    def __post_init__(self) -> None:
+        if self.measured.ndim != 3 or len(self.measured) > MAX_COILS:
+            raise InputError(f"k-space must be (coils, height, width) with at most {MAX_COILS} coils")
+        _check_measurement(self.measured, self.shape, MAX_KSPACE_PIXELS)
+        if self.mask.shape != self.shape:
+            raise InputError(f"the mask is {size_text(self.mask.shape)} but the k-space is {size_text(self.shape)}")
+        if not self.mask.any():
+            raise InputError("the mask is empty: no k-space value is sampled")
+        if self.maps is None and len(self.measured) > 1:
+            raise InputError("k-space from several coils needs coil maps")
+        if self.maps is not None and self.maps.shape != self.measured.shape:
+            raise InputError(
+                f"the coil maps are {size_text(self.maps.shape)} but the k-space is {size_text(self.measured.shape)}"
+            )
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.measured.shape[1], self.measured.shape[2]
+
+    @property
+    def image_shape(self) -> tuple[int, ...]:
+        return self.shape
+
+
+Problem = BlurProblem | MriProblem
+
+
+def size_text(shape: tuple[int, ...]) -> str:
+    return "x".join(map(str, shape))
+
+
+def _check_measurement(measured: np.ndarray, shape: tuple[int, int], most_pixels: int) -> None:
+    if min(shape) < MIN_SIDE:
+        raise InputError(f"{size_text(shape)} is too small: each side needs at least {MIN_SIDE} pixels")
+    if shape[0] * shape[1] > most_pixels:
+        raise InputError(f"{size_text(shape)} is past the limit of {most_pixels:,} pixels")
+    if not np.isfinite(measured).all():
+        raise InputError("the measurement holds values that are not finite")

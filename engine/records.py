@@ -1,0 +1,112 @@
+"""What a running job reports. Every job is a generator of `Update`s; `Results` is their running total."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from engine.parameters import Parameters
+from engine.problem import Region
+
+Stage = Literal["search", "landscape", "manual"]
+
+
+@dataclass(frozen=True, slots=True)
+class Evaluation:
+    """The numbers of one candidate.
+
+    `values` has each criterion computed, by its name in `settings.LABELS` (lower is better; NaN where the run
+    diverged), and "ssim" and "psnr" when there is a truth.
+    """
+
+    parameters: Parameters
+    values: Mapping[str, float]
+    stage: Stage = "search"
+
+
+@dataclass(frozen=True, eq=False)
+class Pick:
+    """A candidate that stands out, with its reconstruction: (H, W), (H, W, 3) or complex, in the data's units."""
+
+    evaluation: Evaluation
+    image: np.ndarray | None = None  # None until `tuning.complete_picks` or `tuning.reconstruct` computes it
+    scores: Mapping[str, float] = field(default_factory=dict)  # "ssim" and "psnr" of this very image
+    region: Region | None = None  # the part of a large image that `image` covers; None is all of it
+    final: bool = False  # computed from all the data; a preview had some held out
+
+
+@dataclass(frozen=True)
+class Summary:
+    """How a run decides."""
+
+    criterion: str  # the key of `Evaluation.values` that decides
+    reason: str  # one sentence on why
+    sigma: float  # in the data's units
+    sigma_estimated: bool
+    device: str
+    held_out: bool = False  # whether candidates run with some measurements hidden
+    region: Region | None = None  # where a large image is tuned
+    notes: tuple[str, ...] = ()  # such as a flat landscape, or a pick at the edge of a range
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """One iteration of one run: the data step's output z, and what the denoiser made of it at strength tau."""
+
+    iteration: int
+    z: np.ndarray
+    x: np.ndarray
+    tau: float
+
+
+@dataclass(frozen=True, eq=False)
+class Update:
+    """What one short step added. Its arrays are never written to again, so it may cross threads."""
+
+    activity: str
+    fraction: float  # of the whole job, 0 to 1
+    evaluations: tuple[Evaluation, ...] = ()
+    # Only those that changed: "result" (the answer so far), a criterion's name, "oracle" or "manual".
+    picks: Mapping[str, Pick] = field(default_factory=dict)
+    summary: Summary | None = None
+    passes: int = 0  # denoiser passes: one per real image or tangent
+    frame: Frame | None = None
+    finished: bool = False  # set on the last update of a tuning that was not cut short
+
+
+Job = Iterator[Update]
+
+
+@dataclass(eq=False)
+class Results:
+    """Everything that the jobs on one problem have reported."""
+
+    evaluations: list[Evaluation] = field(default_factory=list)
+    picks: dict[str, Pick] = field(default_factory=dict)
+    summary: Summary | None = None
+    passes: int = 0
+    finished: bool = False
+
+    def absorb(self, update: Update) -> None:
+        self.evaluations.extend(update.evaluations)
+        self.picks.update(update.picks)
+        self.summary = update.summary or self.summary
+        self.passes += update.passes
+        self.finished |= update.finished
+
+    def run(self, job: Iterable[Update]) -> "Results":
+        """Step `job` to its end."""
+        for update in job:
+            self.absorb(update)
+        return self
+
+    def copy(self) -> "Results":
+        """A snapshot that another thread may read while this one grows."""
+        return Results(list(self.evaluations), dict(self.picks), self.summary, self.passes, self.finished)
+
+    @property
+    def image(self) -> np.ndarray:
+        image = self.picks["result"].image
+        assert image is not None
+        return image
