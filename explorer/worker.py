@@ -1,0 +1,167 @@
+"""Steps a generator off the GUI thread and hands what it yields to the GUI thread in batches."""
+
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable
+
+from PySide6.QtCore import QObject, QThread, QTimer, Signal, Slot
+
+from engine.errors import InputError
+
+DELIVERY_MS = 33
+
+Work = Callable[[], Iterable[object]]
+
+# Dropping a running QThread aborts the process, so each is held here until it has ended.
+_threads: set["_Run"] = set()
+
+
+def message_for(error: BaseException) -> str:
+    """One line for the user."""
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    if isinstance(error, MemoryError):
+        return "There is not enough memory for this."
+    logging.getLogger(__name__).error("unexpected failure", exc_info=error)
+    return f"Unexpected {type(error).__name__}: {' '.join(str(error).split())}"
+
+
+def running_threads() -> list[QThread]:
+    _threads.difference_update([thread for thread in _threads if thread.isFinished()])
+    return list(_threads)
+
+
+def end_all_threads() -> None:
+    """Cancel every job and wait for its current step. Call before the application exits."""
+    for thread in _threads:
+        thread.cancel()
+    for thread in _threads:
+        thread.wait()
+    _threads.clear()
+
+
+class _Run(QThread):
+    """One job. Its items wait in its own queue, so those of a dropped job can never reach the window."""
+
+    def __init__(self, work: Work, after: "_Run | None") -> None:
+        super().__init__()
+        self.items: deque[object] = deque()
+        self.error: str | None = None
+        self.ended = False
+        self.unpaused = threading.Event()
+        self.unpaused.set()
+        self._cancelled = False
+        self._pending = [(work, after)]  # popped by the thread, so that neither outlives the job
+
+    def cancel(self) -> None:
+        self._cancelled = True
+        self.unpaused.set()
+
+    def run(self) -> None:
+        try:
+            self._step(*self._pending.pop())
+        except Exception as error:
+            self.error = message_for(error)
+        self.ended = True
+
+    def _step(self, work: Work, after: "_Run | None") -> None:
+        if after is not None:
+            after.wait()
+        if self._cancelled:
+            return
+        for item in work():
+            self.items.append(item)
+            self.unpaused.wait()
+            if self._cancelled:
+                return
+
+
+class Worker(QObject):
+    """Runs one job at a time. Every signal is emitted on the GUI thread, and only for the current job."""
+
+    delivered = Signal(object)  # the list of items yielded since the last delivery
+    succeeded = Signal()  # the generator ran to its end, and everything has been delivered
+    failed = Signal(str)
+    changed = Signal()  # `busy` or `paused`
+
+    def __init__(self, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self._run: _Run | None = None
+        self._last: _Run | None = None
+        self._timer = QTimer(self, interval=DELIVERY_MS)
+        self._timer.timeout.connect(self._deliver)
+
+    @property
+    def busy(self) -> bool:
+        return self._run is not None
+
+    @property
+    def paused(self) -> bool:
+        return self._run is not None and not self._run.unpaused.is_set()
+
+    def start(self, work: Work) -> None:
+        """Call `work` on another thread and step what it returns, after dropping the current job.
+
+        `work` may import heavy modules. For a single value, pass `lambda: [compute()]`.
+        """
+        if self._run is not None:
+            self._run.cancel()
+        running_threads()
+        self._run = self._last = run = _Run(work, self._last)
+        _threads.add(run)
+        run.finished.connect(self._deliver)
+        run.start()
+        self._timer.start()
+        self.changed.emit()
+
+    def pause(self) -> None:
+        if self._run is not None:
+            self._run.unpaused.clear()
+            self.changed.emit()
+
+    def resume(self) -> None:
+        if self._run is not None:
+            self._run.unpaused.set()
+            self.changed.emit()
+
+    def stop(self) -> None:
+        """Deliver what has been yielded so far and end the job, without waiting for its current step."""
+        if (run := self._run) is not None:
+            self._hand_over(run)
+            if run is self._run:
+                self.discard()
+
+    def discard(self) -> None:
+        """End the job and drop whatever has not been delivered."""
+        if (run := self._run) is not None:
+            run.cancel()
+            self._run = None
+            self._timer.stop()
+            self.changed.emit()
+
+    def close(self) -> None:
+        """Discard the job and wait for its thread. Call when the owner closes."""
+        self.discard()
+        if self._last is not None:
+            self._last.wait()
+            self._last = None
+
+    def _hand_over(self, run: _Run) -> None:
+        if items := [run.items.popleft() for _ in range(len(run.items))]:
+            self.delivered.emit(items)
+
+    @Slot()
+    def _deliver(self) -> None:
+        if (run := self._run) is None:
+            return
+        ended = run.ended  # read first: an item may be appended while we deliver
+        self._hand_over(run)
+        if ended and run is self._run:
+            self.discard()
+            if run.error is None:
+                self.succeeded.emit()
+            else:
+                self.failed.emit(run.error)
