@@ -31,6 +31,7 @@ class BlurProblem:
     measured: np.ndarray  # (H, W) or (H, W, 3), in the data's own units
     kernel: np.ndarray  # (h, w), summing to 1
     borders: Borders = "real"
+    clips_at: float | None = None  # the level at which the sensor saturated (inf: it did not); None looks for it
 
     def __post_init__(self) -> None:
         if self.measured.ndim < 2 or self.measured.shape[2:] not in ((), (3,)) or np.iscomplexobj(self.measured):
@@ -51,9 +52,17 @@ class BlurProblem:
     def image_shape(self) -> tuple[int, ...]:
         return self.measured.shape
 
+    def ceiling(self) -> float:
+        """The level of clipped highlights, which show as a plateau at the very top of the values; inf if none."""
+        if self.clips_at is not None:
+            return self.clips_at
+        top = float(self.measured.max())
+        plateau = np.count_nonzero(self.measured == top)
+        return top if top > 0 and max(8, 2e-4 * self.measured.size) <= plateau <= self.measured.size / 2 else np.inf
+
     def cropped(self, region: Region) -> "BlurProblem":
         """A part of the image. The scene goes on past its edges, so its borders are real."""
-        return replace(self, measured=self.measured[region.slices], borders="real")
+        return replace(self, measured=self.measured[region.slices], borders="real", clips_at=self.ceiling())
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +98,11 @@ class MriProblem:
 
 
 Problem = BlurProblem | MriProblem
+
+
+def nominal_white(peak: float) -> float:
+    """The value that counts as white: 1 for data that evidently run from 0 to 1, and otherwise their peak."""
+    return 1.0 if peak == 0 or 0.25 <= peak <= 2 else peak
 
 
 def size_text(shape: tuple[int, ...]) -> str:

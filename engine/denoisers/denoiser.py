@@ -1,0 +1,31 @@
+"""A network applied to real, colour and complex images of any size."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from engine.denoisers.network import Network
+
+
+class Denoiser:
+    def __init__(self, network: Network, device: torch.device, dtype: torch.dtype | None = None) -> None:
+        dtype = dtype or (torch.float16 if device.type == "cuda" else torch.float32)
+        self.network = network.requires_grad_(False).to(device, dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.device = device
+        self.passes = 0  # one per real image or tangent
+
+    def __call__(self, z: Tensor, tau: Tensor) -> Tensor:
+        """D(z[0], tau) and, if there is a z[1], its derivative along z[1]. z is (1 or 2, B, C, H, W); tau is (B,)."""
+        if z.is_complex():
+            parts = self(torch.cat([z.real, z.imag], 2), tau)
+            return torch.complex(*parts.chunk(2, 2))
+        height, width = z.shape[-2:]
+        images = z.reshape(-1, self.network.channels, height, width)
+        levels = tau[:, None].expand(-1, z.shape[2] // self.network.channels).flatten()
+        levels = F.pad(levels, (0, len(images) - len(levels)))  # a tangent's noise map is zero
+        extra = (0, -width % self.network.multiple, 0, -height % self.network.multiple)
+        if any(extra):
+            images = F.pad(images, extra, mode="reflect")
+        denoised = self.network(images, levels, len(z) == 2)
+        self.passes += len(images)
+        return denoised[..., :height, :width].reshape(z.shape)

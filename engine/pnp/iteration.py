@@ -1,0 +1,57 @@
+"""PnP-HQS and PnP-ADMM, for a batch of candidates at once and with their derivative.
+
+With mu = mu0 alpha^(k-1), tau = sqrt(lambda / mu) and solve(v) = (A'A + mu I)^-1 (A'y + mu v):
+
+    HQS    z = solve(x)        x = D(z, tau)
+    ADMM   z = solve(x - u)    x = D(z + u, tau)    u = (u + z - x) tau_next / tau
+
+Every step but D is linear, so a probe stacked under y comes out stacked under x as the derivative along that probe
+(Ekmekci and Cetin 2023, equation 11).
+"""
+
+from collections.abc import Callable, Sequence
+from copy import copy
+
+import torch
+from torch import Tensor
+
+from engine.operators.base import Operator
+from engine.parameters import PnpParameters
+
+
+class Iteration:
+    """The state of a batch of runs: tensors of (value or tangent, candidate, channel, h, w). Its owner steps it."""
+
+    def __init__(
+        self,
+        operator: Operator,
+        denoise: Callable[[Tensor, Tensor], Tensor],
+        data: Tensor,
+        candidates: Sequence[PnpParameters],
+        white: float = 1.0,
+    ) -> None:
+        """`data` is y, or y and a probe, stacked. y was divided by `white`, and the candidates' lambdas were not."""
+        self.operator, self.denoise, self.data = operator, denoise, data[:, None]
+        self.is_admm = candidates[0].algorithm == "admm"
+        rows = [(each.mu0, each.alpha, each.lam / white**2) for each in candidates]
+        self.mu, self.alpha, self.lam = torch.tensor(rows, dtype=data.real.dtype, device=data.device).T
+        self.x = self.z = self.noisy = operator.start(self.data).expand(-1, len(candidates), -1, -1, -1)
+        self.u = torch.zeros_like(self.x) if self.is_admm else self.x
+        self.count = 0
+
+    def step(self) -> None:
+        """One iteration. Nothing changes unless all of it succeeds, so it can be tried again with less memory."""
+        operator = self.operator.tightened(self.data[0], self.x[0]) if self.count else self.operator
+        z = operator.solve(self.data, self.x - self.u if self.is_admm else self.x, self.mu.view(-1, 1, 1, 1), self.z)
+        noisy = z + self.u if self.is_admm else z
+        x = self.denoise(noisy, (self.lam / self.mu).sqrt())
+        u = (noisy - x) * self.alpha.rsqrt().view(-1, 1, 1, 1) if self.is_admm else x
+        self.x, self.z, self.u, self.noisy, self.mu = x, z, u, noisy, (self.mu * self.alpha).clamp(1e-30, 1e30)
+        self.count += 1
+
+    def only(self, kept: Sequence[int]) -> "Iteration":
+        """The same state for some of the candidates."""
+        part, index = copy(self), torch.tensor(kept, device=self.x.device)
+        part.mu, part.alpha, part.lam = self.mu[index], self.alpha[index], self.lam[index]
+        part.x, part.z, part.u = self.x[:, index], self.z[:, index], self.u[:, index]
+        return part
