@@ -21,6 +21,7 @@ class PnpParameters:
     alpha: float
     lam: float
     algorithm: Algorithm = "hqs"
+    turning: bool = False  # whether the denoiser sees the image in another of its eight orientations each iteration
 
     def __post_init__(self) -> None:
         if not 1 <= self.iterations <= MAX_ITERATIONS:

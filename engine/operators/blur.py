@@ -23,7 +23,7 @@ class Blur(Operator):
     that is observed has wrapped around.
     """
 
-    steps = 16
+    steps = 32
 
     def __init__(self, problem: BlurProblem, device: torch.device | str, dtype: torch.dtype = torch.float32) -> None:
         self.device, self.dtype, self.shape = device, dtype, problem.shape

@@ -32,7 +32,7 @@ class Iteration:
     ) -> None:
         """`data` is y, or y and a probe, stacked. y was divided by `white`, and the candidates' lambdas were not."""
         self.operator, self.denoise, self.data = operator, denoise, data[:, None]
-        self.is_admm = candidates[0].algorithm == "admm"
+        self.is_admm, self.is_turning = candidates[0].algorithm == "admm", candidates[0].turning
         rows = [(each.mu0, each.alpha, each.lam / white**2) for each in candidates]
         self.mu, self.alpha, self.lam = torch.tensor(rows, dtype=data.real.dtype, device=data.device).T
         self.x = self.z = self.noisy = operator.start(self.data).expand(-1, len(candidates), -1, -1, -1)
@@ -44,10 +44,19 @@ class Iteration:
         operator = self.operator.tightened(self.data[0], self.x[0]) if self.count else self.operator
         z = operator.solve(self.data, self.x - self.u if self.is_admm else self.x, self.mu.view(-1, 1, 1, 1), self.z)
         noisy = z + self.u if self.is_admm else z
-        x = self.denoise(noisy, (self.lam / self.mu).sqrt())
+        x = self._denoised(noisy, (self.lam / self.mu).sqrt())
         u = (noisy - x) * self.alpha.rsqrt().view(-1, 1, 1, 1) if self.is_admm else x
         self.x, self.z, self.u, self.noisy, self.mu = x, z, u, noisy, (self.mu * self.alpha).clamp(1e-30, 1e30)
         self.count += 1
+
+    def _denoised(self, noisy: Tensor, tau: Tensor) -> Tensor:
+        """A network errs differently in each orientation, so turning the image keeps its errors from adding up."""
+        if not self.is_turning:
+            return self.denoise(noisy, tau)
+        flips = ((), (-2, -1), (-1,), (-2,))[self.count % 4]
+        if (self.count + self.count // 4) % 2:
+            return self.denoise(noisy.flip(flips).mT, tau).mT.flip(flips)
+        return self.denoise(noisy.flip(flips), tau).flip(flips)
 
     def only(self, kept: Sequence[int]) -> "Iteration":
         """The same state for some of the candidates."""
