@@ -1,0 +1,63 @@
+"""A plot axis with few, round and legible ticks."""
+
+import math
+from typing import Any
+
+import numpy as np
+from PySide6.QtGui import QFontMetrics
+from PySide6.QtWidgets import QApplication
+
+# isort: split
+import pyqtgraph as pg
+
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def number_text(value: float, digits: int = 3) -> str:
+    """0.0123 as it is, 0.000123 as 1.23·10⁻⁴, and NaN as a dash."""
+    if not math.isfinite(value):
+        return "–"
+    if value == 0 or 1e-3 <= abs(value) < 1e4:
+        return f"{float(f'{value:.{digits}g}'):g}".replace("-", "−")
+    mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
+    factor = f"{float(mantissa):g}·".replace("-", "−")
+    return f"{'' if factor == '1·' else factor}10{str(int(exponent)).translate(_RAISED)}"
+
+
+def round_values(low: float, high: float, most: int, whole: bool = False) -> np.ndarray:
+    """About `most` multiples of 1, 2 or 5 times a power of ten, between `low` and `high`."""
+    rough = (high - low) / most
+    decade = 10.0 ** math.floor(math.log10(rough))
+    step = max(next(factor for factor in (1, 2, 5, 10) if factor * decade >= rough * 0.85) * decade, whole)
+    return np.arange(math.ceil(low / step), math.floor(high / step) + 1) * step
+
+
+class Axis(pg.AxisItem):
+    """pyqtgraph's own ticks crowd a small plot, and on a log axis within one decade all print the same."""
+
+    def __init__(self, orientation: str) -> None:
+        super().__init__(orientation, maxTickLength=0)
+        self.whole = False  # whether ticks fall on whole numbers only
+        self.enableAutoSIPrefix(False)
+        self.setStyle(tickTextOffset=4, hideOverlappingLabels=30)
+
+    def tickValues(self, minVal: float, maxVal: float, size: float) -> list[tuple[float, list[float]]]:
+        low, high = sorted((minVal, maxVal))
+        if not 0 < high - low < math.inf or (self.logMode and max(-low, high) > 300):
+            return []
+        room = QFontMetrics(QApplication.font()).height() * (3.6 if self.orientation == "bottom" else 1.9)
+        most = min(max(int(size / room), 2), 8)
+        if not self.logMode:
+            return [(1, round_values(low, high, most, self.whole).tolist())]
+        decades = np.arange(math.floor(low), math.ceil(high) + 1)
+        for factors in ((1, 2, 5), (1, 3), (1,)):
+            ticks = np.add.outer(decades, np.log10(factors)).ravel()
+            ticks = ticks[(ticks >= low) & (ticks <= high)]
+            if len(ticks) <= most:
+                break
+        if high - low < 0.8:
+            ticks = np.log10(round_values(10**low, 10**high, most))
+        return [(1, ticks[:: math.ceil(len(ticks) / (most + 1)) or 1].tolist())]
+
+    def tickStrings(self, values: list[float], scale: float, spacing: Any) -> list[str]:
+        return [number_text(10**value if self.logMode else value, 6) for value in values]

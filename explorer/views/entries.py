@@ -1,0 +1,60 @@
+"""The results that a user can look at: each method's picks, then the pins."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from engine.records import Pick, Results
+from engine.settings import LABELS, Method
+
+Key = tuple[str, str]  # ("pnp" or "tikhonov", the pick's name), or ("pin", its label)
+
+_METHOD_NAMES = {"pnp": "PnP", "tikhonov": "Tikhonov"}
+_ORDER = ("result", "manual", "gcv", "sure", "wgcv", "wsure", "heldout", "lcurve", "discrepancy", "oracle")
+
+
+@dataclass(frozen=True)
+class Entry:
+    key: Key
+    label: str
+    pick: Pick
+    oracle: Pick | None = None  # that of the same run
+    remark: str = ""
+
+    @property
+    def name(self) -> str:
+        """Its label without the method or the remark."""
+        return self.key[1] if self.key[0] == "pin" else LABELS.get(self.key[1], self.key[1])
+
+    @property
+    def mark(self) -> str:
+        """Its name in `theme`."""
+        return "pin" if self.key[0] == "pin" else self.key[1]
+
+    @property
+    def scores(self) -> Mapping[str, float]:
+        return _scores(self.pick)
+
+    @property
+    def gap(self) -> float | None:
+        """Its PSNR minus the oracle's, in dB. The oracle has the best SSIM, so this may be positive."""
+        if self.oracle is None or self.oracle is self.pick or self.oracle.region != self.pick.region:
+            return None
+        best = _scores(self.oracle)
+        return self.scores["psnr"] - best["psnr"] if "psnr" in self.scores and "psnr" in best else None
+
+
+def entries(results: Mapping[Method, Results], pins: Mapping[str, Pick]) -> list[Entry]:
+    runs = {method: run for method, run in results.items() if run.picks}
+    found = []
+    for method, run in runs.items():
+        for name in sorted(run.picks, key=lambda name: _ORDER.index(name) if name in _ORDER else 1):
+            remark = f"best of {len(run.evaluations):,}" if name == "oracle" else ""
+            label = LABELS.get(name, name) + (remark and f" ({remark})")
+            if len(runs) > 1:
+                label = f"{_METHOD_NAMES[method]}: {label}"
+            found.append(Entry((method, name), label, run.picks[name], run.picks.get("oracle"), remark))
+    return found + [Entry(("pin", label), label, pick) for label, pick in pins.items()]
+
+
+def _scores(pick: Pick) -> Mapping[str, float]:
+    return pick.scores or pick.evaluation.values

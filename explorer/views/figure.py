@@ -1,0 +1,237 @@
+"""The base of every plot: themed, redrawn at a bounded rate, and exported for a paper."""
+
+import html
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QBuffer, QMarginsF, QRectF, QSizeF, Qt, QTimer
+from PySide6.QtGui import QColor, QContextMenuEvent, QImage, QPageSize, QPainter, QPdfWriter, QShowEvent
+from PySide6.QtSvg import QSvgGenerator
+from PySide6.QtWidgets import QApplication, QFileDialog, QMenu, QWidget
+
+# isort: split
+import pyqtgraph as pg
+
+from engine.errors import InputError
+from engine.files.atomic import atomic_write
+from explorer import theme
+from explorer.views.axis import Axis
+from explorer.views.widgets import explain
+
+REDRAW_MS = 80
+PNG_SCALE = 3
+FORMATS = {".png": "PNG image (*.png)", ".svg": "SVG drawing (*.svg)", ".pdf": "PDF document (*.pdf)"}
+
+
+def marker(name: str, size: float = 13) -> dict[str, Any]:
+    """The look of a criterion's spot in a ScatterPlotItem. The rim keeps it visible on any ground."""
+    shape = theme.symbol(name)
+    size *= theme.PRESENTATION_SCALE if theme.current().presentation else 1
+    return {
+        "symbol": shape,
+        "size": round(size * {"o": 1, "s": 0.9, "star": 1.6}.get(shape, 1.25)),
+        "pen": pg.mkPen(theme.current().surface, width=1.2),
+        "brush": pg.mkBrush(theme.colour(name)),
+    }
+
+
+def figures_in(widget: QWidget) -> list["Figure"]:
+    return [figure for figure in widget.findChildren(Figure) if figure.isVisible()]
+
+
+class Figure(pg.GraphicsLayoutWidget):
+    """One or more plots. A subclass keeps its data, calls `request_redraw`, and draws in `redraw`."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.name = name
+        self.message = ""
+        self._stale = True
+        self._timer = QTimer(self, singleShot=True, interval=REDRAW_MS)
+        self._timer.timeout.connect(self._redraw_if_shown)
+        self.setAccessibleName(name)
+        self.setBackground(theme.current().surface)
+        self.ci.setContentsMargins(6, 4, 12, 6)
+        theme.signals.changed.connect(self._follow_theme)
+
+    def add_plot(
+        self,
+        row: int = 0,
+        col: int = 0,
+        title: str = "",
+        x: str = "",
+        y: str = "",
+        log_x: bool = False,
+        log_y: bool = False,
+    ) -> pg.PlotItem:
+        plot = self.make_plot()
+        self.ci.addItem(plot, row, col)
+        plot.setLogMode(log_x, log_y)
+        plot.setTitle(html.escape(title) or None)
+        plot.setLabel("bottom", html.escape(x))
+        plot.setLabel("left", html.escape(y))
+        _style(plot)
+        return plot
+
+    def make_plot(self) -> pg.PlotItem:
+        """A plot that is not yet placed."""
+        plot = pg.PlotItem(axisItems={side: Axis(side) for side in ("left", "bottom")}, enableMenu=False)
+        plot.hideButtons()
+        plot.setMouseEnabled(False, False)
+        plot.showGrid(True, True, 0.12)
+        return plot
+
+    def add_legend(self, plot: pg.PlotItem) -> pg.LegendItem:
+        legend = plot.addLegend(offset=(-6, 6), verticalSpacing=-6)
+        _style(plot)
+        return legend
+
+    def redraw(self) -> None:
+        """Bring the items up to date, taking colours from `theme` afresh."""
+
+    def request_redraw(self) -> None:
+        self._stale = True
+        if self.isVisible() and not self._timer.isActive():
+            self._timer.start()
+
+    def refresh(self) -> None:
+        """Redraw now."""
+        self._timer.stop()
+        self._stale = False
+        self.redraw()
+
+    def set_message(self, text: str) -> None:
+        """Show `text` in place of the plots, until it is set to ""."""
+        if text != self.message:
+            self.message = text
+            self.viewport().update()
+
+    def export(self, path: Path | str) -> None:
+        path = Path(path)
+        if path.suffix.lower() not in FORMATS:
+            raise InputError(f"{path}: a plot is saved as {', '.join(FORMATS)}")
+        content = self.rendered(path.suffix.lower())
+        with atomic_write(path) as temporary:
+            temporary.write_bytes(content)
+
+    def rendered(self, suffix: str = ".png") -> bytes:
+        """The figure on white, as the bytes of a file."""
+        buffer = QBuffer()
+        buffer.open(QBuffer.OpenModeFlag.WriteOnly)
+        size, dpi = self.viewport().size(), self.logicalDpiX()
+        device: QImage | QSvgGenerator | QPdfWriter
+        if suffix == ".svg":
+            device = QSvgGenerator()
+            device.setOutputDevice(buffer)
+            device.setTitle(self.name)
+            device.setResolution(dpi)
+            device.setSize(size)
+            device.setViewBox(self.viewport().rect())
+        elif suffix == ".pdf":
+            device = QPdfWriter(buffer)
+            device.setTitle(self.name)
+            device.setResolution(dpi)
+            device.setPageSize(
+                QPageSize(QSizeF(size) / dpi, QPageSize.Unit.Inch, "", QPageSize.SizeMatchPolicy.ExactMatch)
+            )
+            device.setPageMargins(QMarginsF())
+        else:
+            device = QImage(size * PNG_SCALE, QImage.Format.Format_RGB32)
+        scale = PNG_SCALE if isinstance(device, QImage) else 1
+        with theme.on_paper(), QPainter(device) as painter:
+            self._paint_for_export(painter, scale)
+        self._follow_theme()
+        if isinstance(device, QImage):
+            device.save(buffer, "PNG")  # type: ignore[call-overload]
+        return bytes(buffer.data().data())
+
+    def ask_export(self) -> None:
+        dialog = QFileDialog(
+            self, f"Export “{self.name}”", self.name.lower().replace(" ", "-"), ";;".join(FORMATS.values())
+        )
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.setDefaultSuffix("png")
+        dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(chosen[-4:-1]))
+        dialog.fileSelected.connect(self._export_or_explain)
+        dialog.open()
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu.addAction("Export as PNG, SVG or PDF…", self.ask_export)
+        menu.addAction("Copy as picture", lambda: QApplication.clipboard().setImage(QImage.fromData(self.rendered())))
+        menu.popup(event.globalPos())
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._redraw_if_shown()
+
+    def drawForeground(self, painter: QPainter, rect: QRectF) -> None:
+        if self.message:
+            page = self.mapToScene(self.viewport().rect()).boundingRect()
+            painter.fillRect(page, QColor(theme.current().surface))
+            painter.setPen(QColor(theme.current().muted))
+            painter.setFont(QApplication.font())
+            painter.drawText(
+                page.adjusted(24, 0, -24, 0), Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, self.message
+            )
+
+    def _redraw_if_shown(self) -> None:
+        if self._stale and self.isVisible():
+            self.refresh()
+
+    def _follow_theme(self) -> None:
+        self.restyle()
+        self._stale = True
+        self._redraw_if_shown()
+
+    def restyle(self) -> None:
+        self.setBackground(theme.current().surface)
+        for item in self.scene().items():
+            if isinstance(item, pg.PlotItem):
+                _style(item)
+
+    def _paint_for_export(self, painter: QPainter, scale: int) -> None:
+        self.restyle()
+        self.refresh()
+        for _ in range(2):  # an axis learns the room that its numbers need only by being painted
+            self.viewport().grab()
+            self.ci.layout.activate()
+        page = QRectF(self.viewport().rect())
+        target = QRectF(page.topLeft(), page.size() * scale)
+        # In export mode markers are drawn as shapes, where on screen they are cached pixmaps.
+        items = [item for item in self.scene().items() if hasattr(item, "setExportMode")]
+        for item in items:
+            item.setExportMode(True, {"antialias": True, "painter": painter, "resolutionScale": scale})
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.fillRect(target, Qt.GlobalColor.white)
+        self.scene().render(painter, target, page)
+        for item in items:
+            item.setExportMode(False)
+
+    def _export_or_explain(self, path: str) -> None:
+        try:
+            self.export(path)
+        except InputError as error:
+            explain(self, "The plot was not saved", error)
+
+
+def _style(plot: pg.PlotItem) -> None:
+    colours, font = theme.current(), QApplication.font()
+    size = f"{font.pointSizeF()}pt"
+    small = theme.small_font()
+    plot.titleLabel.setText(plot.titleLabel.text, color=colours.text, size=size, bold=True)
+    for side in ("left", "bottom"):
+        axis = plot.getAxis(side)
+        axis.setPen(colours.muted)
+        axis.setTextPen(colours.muted)
+        axis.setTickFont(small)
+        axis.setLabel(axis.labelText, color=colours.text, **{"font-size": size})
+    if plot.legend is not None:
+        veil = QColor(colours.surface)
+        veil.setAlpha(215)
+        plot.legend.setBrush(veil)
+        plot.legend.opts.update(labelTextColor=colours.text, labelTextSize=f"{small.pointSizeF()}pt")
+        for _, label in plot.legend.items:
+            label.setText(label.text, color=colours.text, size=f"{small.pointSizeF()}pt")
