@@ -1,14 +1,16 @@
-"""A plot axis with few, round and legible ticks."""
+"""A themed plot, whose axes have few, round and legible ticks."""
 
 import math
 from typing import Any
 
 import numpy as np
-from PySide6.QtGui import QFontMetrics
+from PySide6.QtGui import QColor, QFontMetrics
 from PySide6.QtWidgets import QApplication
 
 # isort: split
 import pyqtgraph as pg
+
+from explorer import theme
 
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
@@ -61,3 +63,39 @@ class Axis(pg.AxisItem):
 
     def tickStrings(self, values: list[float], scale: float, spacing: Any) -> list[str]:
         return [number_text(10**value if self.logMode else value, 6) for value in values]
+
+
+class Plot(pg.PlotItem):
+    def __init__(self) -> None:
+        super().__init__(axisItems={side: Axis(side) for side in ("left", "bottom")}, enableMenu=False)
+        self.hideButtons()
+        self.setMouseEnabled(False, False)
+        self.showGrid(True, True, 0.12)
+        self.layout.removeItem(self.titleLabel)
+        self.layout.addItem(self.titleLabel, 0, 0, 1, 2)  # over the axis too, which leaves a small plot more room
+        self.restyle()
+
+    def setTitle(self, title: str | None = None, **style: Any) -> None:
+        super().setTitle(title, **style)
+        if title is not None:
+            self.layout.setRowFixedHeight(0, QFontMetrics(QApplication.font()).height() + 8)
+
+    def restyle(self) -> None:
+        colours, small = theme.current(), theme.small_font()
+        size, small_size = f"{QApplication.font().pointSizeF()}pt", f"{small.pointSizeF()}pt"
+        self.titleLabel.opts.update(color=colours.text, size=size, bold=True)
+        if self.titleLabel.isVisibleTo(self):
+            self.setTitle(self.titleLabel.text)
+        for side in ("left", "bottom"):
+            axis = self.getAxis(side)
+            axis.setPen(colours.muted)
+            axis.setTextPen(colours.muted)
+            axis.setTickFont(small)
+            axis.setLabel(axis.labelText, color=colours.text, **{"font-size": size})
+        if self.legend is not None:
+            veil = QColor(colours.surface)
+            veil.setAlpha(215)
+            self.legend.setBrush(veil)
+            self.legend.opts.update(labelTextColor=colours.text, labelTextSize=small_size)
+            for _, label in self.legend.items:
+                label.setText(label.text, color=colours.text, size=small_size)

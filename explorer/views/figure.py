@@ -7,7 +7,7 @@ from typing import Any
 from PySide6.QtCore import QBuffer, QMarginsF, QRectF, QSizeF, Qt, QTimer
 from PySide6.QtGui import QColor, QContextMenuEvent, QImage, QPageSize, QPainter, QPdfWriter, QShowEvent
 from PySide6.QtSvg import QSvgGenerator
-from PySide6.QtWidgets import QApplication, QFileDialog, QMenu, QWidget
+from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
 # isort: split
 import pyqtgraph as pg
@@ -15,12 +15,13 @@ import pyqtgraph as pg
 from engine.errors import InputError
 from engine.files.atomic import atomic_write
 from explorer import theme
-from explorer.views.axis import Axis
+from explorer.prompts import ask_save
+from explorer.views.axis import Plot
 from explorer.views.widgets import explain
 
 REDRAW_MS = 80
 PNG_SCALE = 3
-FORMATS = {".png": "PNG image (*.png)", ".svg": "SVG drawing (*.svg)", ".pdf": "PDF document (*.pdf)"}
+FORMATS = {".png": "PNG image", ".svg": "SVG drawing", ".pdf": "PDF document"}
 
 
 def marker(name: str, size: float = 13) -> dict[str, Any]:
@@ -63,27 +64,19 @@ class Figure(pg.GraphicsLayoutWidget):
         y: str = "",
         log_x: bool = False,
         log_y: bool = False,
-    ) -> pg.PlotItem:
-        plot = self.make_plot()
+    ) -> Plot:
+        plot = Plot()
         self.ci.addItem(plot, row, col)
         plot.setLogMode(log_x, log_y)
         plot.setTitle(html.escape(title) or None)
         plot.setLabel("bottom", html.escape(x))
         plot.setLabel("left", html.escape(y))
-        _style(plot)
+        plot.restyle()
         return plot
 
-    def make_plot(self) -> pg.PlotItem:
-        """A plot that is not yet placed."""
-        plot = pg.PlotItem(axisItems={side: Axis(side) for side in ("left", "bottom")}, enableMenu=False)
-        plot.hideButtons()
-        plot.setMouseEnabled(False, False)
-        plot.showGrid(True, True, 0.12)
-        return plot
-
-    def add_legend(self, plot: pg.PlotItem) -> pg.LegendItem:
+    def add_legend(self, plot: Plot) -> pg.LegendItem:
         legend = plot.addLegend(offset=(-6, 6), verticalSpacing=-6)
-        _style(plot)
+        plot.restyle()
         return legend
 
     def redraw(self) -> None:
@@ -146,15 +139,8 @@ class Figure(pg.GraphicsLayoutWidget):
         return bytes(buffer.data().data())
 
     def ask_export(self) -> None:
-        dialog = QFileDialog(
-            self, f"Export “{self.name}”", self.name.lower().replace(" ", "-"), ";;".join(FORMATS.values())
-        )
-        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setDefaultSuffix("png")
-        dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(chosen[-4:-1]))
-        dialog.fileSelected.connect(self._export_or_explain)
-        dialog.open()
+        kinds = {name: ending for ending, name in FORMATS.items()}
+        ask_save(self, f"Export “{self.name}”", self.name.lower().replace(" ", "-"), kinds, self._export_or_explain)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         menu = QMenu(self)
@@ -189,8 +175,8 @@ class Figure(pg.GraphicsLayoutWidget):
     def restyle(self) -> None:
         self.setBackground(theme.current().surface)
         for item in self.scene().items():
-            if isinstance(item, pg.PlotItem):
-                _style(item)
+            if isinstance(item, Plot):
+                item.restyle()
 
     def _paint_for_export(self, painter: QPainter, scale: int) -> None:
         self.restyle()
@@ -210,28 +196,8 @@ class Figure(pg.GraphicsLayoutWidget):
         for item in items:
             item.setExportMode(False)
 
-    def _export_or_explain(self, path: str) -> None:
+    def _export_or_explain(self, path: Path, kind: str) -> None:
         try:
             self.export(path)
         except InputError as error:
             explain(self, "The plot was not saved", error)
-
-
-def _style(plot: pg.PlotItem) -> None:
-    colours, font = theme.current(), QApplication.font()
-    size = f"{font.pointSizeF()}pt"
-    small = theme.small_font()
-    plot.titleLabel.setText(plot.titleLabel.text, color=colours.text, size=size, bold=True)
-    for side in ("left", "bottom"):
-        axis = plot.getAxis(side)
-        axis.setPen(colours.muted)
-        axis.setTextPen(colours.muted)
-        axis.setTickFont(small)
-        axis.setLabel(axis.labelText, color=colours.text, **{"font-size": size})
-    if plot.legend is not None:
-        veil = QColor(colours.surface)
-        veil.setAlpha(215)
-        plot.legend.setBrush(veil)
-        plot.legend.opts.update(labelTextColor=colours.text, labelTextSize=f"{small.pointSizeF()}pt")
-        for _, label in plot.legend.items:
-            label.setText(label.text, color=colours.text, size=f"{small.pointSizeF()}pt")

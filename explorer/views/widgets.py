@@ -8,6 +8,8 @@ from PySide6.QtWidgets import QLabel, QMessageBox, QSizePolicy, QToolButton, QWi
 
 from engine.errors import InputError
 
+ARROWS = {Qt.Key.Key_Left: (-1, 0), Qt.Key.Key_Right: (1, 0), Qt.Key.Key_Up: (0, -1), Qt.Key.Key_Down: (0, 1)}
+
 
 def plain_tip(text: str) -> str:
     """A tooltip that shows `text` as it is. Qt would otherwise guess whether it is markup."""

@@ -1,0 +1,185 @@
+"""The criteria and SSIM against the iteration: one small plot each, since their units and sizes differ."""
+
+import math
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QPointF, Qt, Signal
+from PySide6.QtGui import QColor, QResizeEvent
+
+# isort: split
+import pyqtgraph as pg
+
+from engine.parameters import PnpParameters
+from engine.records import Evaluation, Results
+from engine.settings import LABELS
+from explorer import theme
+from explorer.views.axis import Plot, number_text
+from explorer.views.figure import Figure, marker
+from explorer.views.runs import Run, Runs
+
+MOST_FAINT_RUNS = 24
+LOG_FROM = 8  # the ratio of largest to smallest value from which the axis is logarithmic
+
+
+class Track:
+    """One value's plot: the chosen run in bold with its best iteration marked, the newest dashed, others faint."""
+
+    def __init__(self, name: str, plot: Plot) -> None:
+        self.name, self.plot = name, plot
+        self.faint, self.newest, self.bold = (pg.PlotCurveItem(connect="finite") for _ in range(3))
+        self.best = pg.ScatterPlotItem()
+        self.best_iteration: int | None = None
+        for item in (self.faint, self.newest, self.bold, self.best):
+            plot.getViewBox().addItem(item, ignoreBounds=True)
+        plot.getAxis("bottom").whole = True
+
+    def draw(self, chosen: Run, newest: Run, others: list[Run], last: int) -> None:
+        iterations, values = self._points([chosen])
+        guide = values if np.isfinite(values).any() else self._points([newest, *others])[1]
+        low, high = self._range(guide[np.isfinite(guide)])
+        log = self.name != "ssim" and low > 0 and high > LOG_FROM * low
+        self.plot.getAxis("left").setLogMode(log)
+        low, high = (math.log10(low), math.log10(high)) if log else (low, high)
+
+        def placed(values: np.ndarray) -> np.ndarray:
+            with np.errstate(all="ignore"):  # a line to a point far off the plot is slow to paint
+                return (np.log10(values) if log else values).clip(low - 3 * (high - low), high + 3 * (high - low))
+
+        faint = QColor(theme.current().muted)
+        faint.setAlpha(55)
+        for item, runs, pen in (
+            (self.faint, others, pg.mkPen(faint)),
+            (self.newest, [newest], theme.pen(self.name, 1, dashed=True)),
+            (self.bold, [chosen], theme.pen(self.name, 2.5)),
+        ):
+            x, y = self._points(runs)
+            item.setData(x, placed(y), pen=pen, connect="finite")
+        self.best.clear()
+        self.best_iteration = None
+        if np.isfinite(values).any():
+            best = np.nanargmax(values) if self.name == "ssim" else np.nanargmin(values)
+            self.best_iteration = int(iterations[best])
+            self.best.setData([iterations[best]], placed(values[best : best + 1]), **marker(self.name, 11))
+        margin = 0.14 * (high - low)
+        self.plot.setRange(xRange=(1 - 0.04 * last, 1.05 * last), yRange=(low - margin, high + margin), padding=0)
+
+    def _points(self, runs: list[Run]) -> tuple[np.ndarray, np.ndarray]:
+        """The runs end to end, with a gap after each and wherever one diverged."""
+        points = []
+        for run in runs:
+            points += [(k, evaluation.values.get(self.name, math.nan)) for k, evaluation in sorted(run.items())]
+            points.append((1, math.nan))
+        x, y = np.array(points, float).reshape(-1, 2).T
+        return x, np.where(np.isfinite(y), y, np.nan)
+
+    def _range(self, values: np.ndarray) -> tuple[float, float]:
+        """The first iterations are often far worse than the rest; they may leave the plot, so that the best shows."""
+        if not values.size:
+            return 0, 1
+        sign = -1 if self.name == "ssim" else 1
+        best, typical, worst = np.percentile(sign * values, (0, 65, 100))
+        if values.size > 4 and typical > best:
+            worst = min(worst, best + 4 * (typical - best))
+        low, high = sorted((sign * float(best), sign * float(worst)))
+        spread = (abs(low) or 1) * 0.01
+        return (low, high) if high - low > 1e-4 * spread else (low - spread, high + spread)
+
+
+class Curves(Figure):
+    point_chosen = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__("Criteria against the iteration")
+        self.tracks: dict[str, Track] = {}
+        self._results: Results | None = None
+        self._focus: PnpParameters | None = None
+        self._runs = Runs()
+        self._chosen: Run = {}
+        self._arrangement: object = None
+        self.ci.setSpacing(0)
+        self.scene().sigMouseMoved.connect(self._describe)
+        self.scene().sigMouseClicked.connect(self._choose)
+
+    def set_results(self, results: Results | None, focus: PnpParameters | None = None) -> None:
+        """`focus` chooses the bold run, which is otherwise that of the result."""
+        self._results, self._focus = results, focus
+        self.request_redraw()
+
+    def redraw(self) -> None:
+        results, runs = self._results, self._runs
+        runs.follow(results)
+        if results is None or runs.newest is None:
+            self._chosen = {}
+            self.set_message("The criteria appear here, iteration by iteration, as PnP is tuned.")
+            return
+        self.set_message("")
+        deciding = results.summary.criterion if results.summary else "gcv"
+        self._arrange(
+            [name for name in dict.fromkeys(("gcv", "sure", "heldout", deciding, "ssim")) if name in runs.names]
+        )
+        newest = runs.through(runs.newest.parameters)
+        result = results.picks["result"].evaluation.parameters if "result" in results.picks else None
+        self._chosen = next(filter(None, map(runs.through, (self._focus, result))), newest)
+        if results.finished or newest is self._chosen:
+            newest = {}
+        others = [run for run in runs.all.values() if next(iter(run.values())).stage == "search"][-MOST_FAINT_RUNS:]
+        last = max(2, *self._chosen, *newest)
+        for name, track in self.tracks.items():
+            track.draw(self._chosen, newest, others, last)
+            self._entitle(track, name == deciding)
+
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        super().resizeEvent(event)
+        if event is not None:
+            self.request_redraw()
+
+    def _columns(self) -> int:
+        count = max(len(self.tracks), 1)
+        return min(range(1, count + 1), key=lambda columns: _awkwardness(self.width(), self.height(), count, columns))
+
+    def _arrange(self, names: list[str]) -> None:
+        self.tracks = {name: self.tracks.get(name) or Track(name, Plot()) for name in names}
+        columns = self._columns()
+        if (names, columns) != self._arrangement:
+            self._arrangement = names, columns
+            self.ci.clear()
+            for index, track in enumerate(self.tracks.values()):
+                self.ci.addItem(track.plot, *divmod(index, columns))
+                track.plot.setLabel("bottom", "Iteration k" if index + columns >= len(names) else "")
+            self.restyle()
+
+    def _entitle(self, track: Track, decides: bool) -> None:
+        label = LABELS.get(track.name, track.name)
+        wordings = (f"{label} decides", f"{label} ✓") if decides else (label,)
+        room = self.width() / self._columns() - 16
+        fitting = (text for text in wordings if 1.15 * self.fontMetrics().horizontalAdvance(text) < room)
+        text = next(fitting, wordings[-1].replace(" error", "").replace("Weighted", "W."))
+        title = f'<span style="color: {theme.colour(track.name).name()}">{text}</span>'
+        if title != track.plot.titleLabel.text:
+            track.plot.setTitle(title)
+
+    def _evaluation_at(self, position: QPointF) -> Evaluation | None:
+        for track in self.tracks.values():
+            if track.plot.getViewBox().sceneBoundingRect().contains(position):
+                return self._chosen.get(round(track.plot.getViewBox().mapSceneToView(position).x()))
+        return None
+
+    def _describe(self, position: QPointF) -> None:
+        evaluation = self._evaluation_at(position)
+        self.setCursor(Qt.CursorShape.PointingHandCursor if evaluation else Qt.CursorShape.ArrowCursor)
+        lines = ["Bold: the run on show, with its best iteration marked. Dashed: the run being tried. Faint: others."]
+        if evaluation:
+            values = (f"{LABELS.get(name, name)} {number_text(value, 4)}" for name, value in evaluation.values.items())
+            lines = [evaluation.parameters.describe(), *values, "Click to see this iteration"]
+        self.setToolTip("\n".join(lines))
+
+    def _choose(self, event: Any) -> None:
+        if event.button() == Qt.MouseButton.LeftButton and (evaluation := self._evaluation_at(event.scenePos())):
+            self.point_chosen.emit(evaluation.parameters)
+
+
+def _awkwardness(width: int, height: int, count: int, columns: int) -> float:
+    """How far a grid of plots is from filled cells about twice as wide as high."""
+    rows = math.ceil(count / columns)
+    return abs(math.log(max(width, 1) / columns / (max(height, 1) / rows) / 2)) + 0.2 * (rows * columns - count)

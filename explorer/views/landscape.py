@@ -1,0 +1,226 @@
+"""The landscape: contours over one pair of PnP's parameters or all six, filling in as results arrive."""
+
+import math
+from typing import Any
+
+import numpy as np
+from engine.pnp.planes import PAIRS, Plane, plane, search_path
+from PySide6.QtCore import QEvent, QPointF, Qt, Signal
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QVBoxLayout, QWidget
+
+from engine.parameters import AXES, Axis, PnpParameters
+from engine.records import Results
+from engine.settings import CRITERIA, LABELS
+from explorer.views.axis import number_text
+from explorer.views.contours import Bands, Key
+from explorer.views.figure import Figure
+from explorer.views.plane_plot import SYMBOLS, Pair, PlanePlot, placed
+from explorer.views.runs import Runs
+from explorer.views.widgets import ARROWS, Caption
+
+HINT = "Point to read the values; click to see that image."
+
+
+class Planes(Figure):
+    """Six planes stand as a triangle, in which each column and each row shares a parameter."""
+
+    point_chosen = Signal(object)
+    pointed = Signal(str)
+
+    def __init__(self) -> None:
+        super().__init__("Landscape")
+        self.results: Results | None = None
+        self.runs = Runs()
+        self.pairs: tuple[Pair, ...] = ()
+        self.value = "ssim"
+        self.centre: PnpParameters | None = None
+        self.plots: list[PlanePlot] = []
+        self.key = Key()
+        self._made: dict[Pair, PlanePlot] = {}
+        self._node: tuple[PlanePlot, int, int] | None = None
+        self._chosen: PnpParameters | None = None  # at that node
+        self.ci.setSpacing(0)
+        self.ci.setContentsMargins(6, 10, 2, 4)
+        self.scene().sigMouseMoved.connect(self._hover)
+        self.scene().sigMouseClicked.connect(self._click)
+
+    def redraw(self) -> None:
+        results, centre = self.results, self.centre
+        if results is None or centre is None:
+            self._point_at(None)
+            self.set_message(
+                "The landscape appears here as PnP is tuned: how good the image is for each choice of parameters."
+            )
+            return
+        self.set_message("")
+        self._arrange()
+        planes = [plane(results.evaluations, centre, pair) for pair in self.pairs]
+        bands = Bands.of(np.concatenate([each.values(self.value).ravel() for each in planes]), self.value == "ssim")
+        names = [name for name in CRITERIA["pnp"] if name in self.runs.names] + ["oracle"] * ("ssim" in self.runs.names)
+        path = self._path(results)
+        self._set_ranges(planes, [centre, *path])
+        for plot, each in zip(self.plots, planes, strict=True):
+            plot.draw(each, self.value, bands, names, path, small=len(planes) > 1)
+        marks = {name: LABELS[name] for name in names} | ({"path": "Search path"} if len(path) > 1 else {})
+        self.key.set_contents(LABELS[self.value], bands, marks)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if self.message or not self.plots:
+            return super().keyPressEvent(event)
+        plot, row, column = self._node or (self.plots[0], 0, 0)
+        if plot.plane is not None and (arrow := ARROWS.get(Qt.Key(event.key()))):
+            rows, columns = plot.plane.tried.shape
+            self._point_at((plot, (row - arrow[1]) % rows, (column + arrow[0]) % columns))
+        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space):
+            self._choose()
+        else:
+            super().keyPressEvent(event)
+
+    def leaveEvent(self, event: QEvent) -> None:
+        super().leaveEvent(event)
+        self._point_at(None)
+
+    def _arrange(self) -> None:
+        if self.pairs == tuple(plot.pair for plot in self.plots):
+            return
+        self._point_at(None)
+        self.ci.clear()
+        self.plots = [self._made.get(pair) or self._made.setdefault(pair, PlanePlot(pair)) for pair in self.pairs]
+        six = len(self.plots) > 1
+        for plot in self.plots:
+            row, column = (AXES.index(plot.pair[1]) - 1, AXES.index(plot.pair[0])) if six else (0, 0)
+            self.ci.addItem(plot, row, column)
+            plot.label_axes(bottom=not six or row == 2, left=column == 0, brief=six)
+        self.ci.addItem(self.key, 0, 3, 3 if six else 1)
+        self.restyle()
+
+    def _path(self, results: Results) -> list[PnpParameters]:
+        """Each candidate that was the best when the search tried it."""
+        criterion = results.summary.criterion if results.summary else "gcv"
+        path, lowest = [], math.inf
+        for step in search_path(results.evaluations, criterion):
+            if step.values[criterion] < lowest and isinstance(step.parameters, PnpParameters):
+                lowest = step.values[criterion]
+                path.append(step.parameters)
+        return path
+
+    def _set_ranges(self, planes: list[Plane], points: list[PnpParameters]) -> None:
+        seen: dict[Axis, list[float]] = {axis: [getattr(point, axis) for point in points] for axis in AXES}
+        for (x, y), each in zip(self.pairs, planes, strict=True):
+            seen[x].extend(each.xs)
+            seen[y].extend(each.ys)
+        ranges = {}
+        for axis, values in seen.items():
+            low, high = placed(axis, (min(values), max(values)))
+            margin = (high - low) * (0.06 if len(planes) == 1 else 0.1) or (1 if axis == "iterations" else 0.3)
+            ranges[axis] = low - margin, high + margin
+        for plot in self.plots:
+            plot.setRange(xRange=ranges[plot.pair[0]], yRange=ranges[plot.pair[1]], padding=0)
+
+    def _hover(self, position: QPointF) -> None:
+        nodes = ((plot, *node) for plot in self.plots if not self.message and (node := plot.node_at(position)))
+        self._point_at(next(nodes, None))
+
+    def _click(self, event: Any) -> None:
+        if event.button() == Qt.MouseButton.LeftButton:
+            self._hover(event.scenePos())
+            self._choose()
+
+    def _choose(self) -> None:
+        if self._chosen is not None:
+            self.point_chosen.emit(self._chosen)
+
+    def _point_at(self, node: tuple[PlanePlot, int, int] | None) -> None:
+        self._node, self._chosen, text = node, None, HINT
+        if node is not None and (found := node[0].plane) is not None:
+            plot, row, column = node
+            self._chosen = parameters = found.at(row, column)
+            text = (
+                ", ".join(f"{SYMBOLS[axis]} = {number_text(getattr(parameters, axis))}" for axis in plot.pair) + ":  "
+            )
+            evaluation = self.runs.through(parameters).get(parameters.iterations)
+            if evaluation is None:
+                text += "not tried yet; click to try"
+            else:
+                values = evaluation.values
+                names = [name for name in dict.fromkeys((self.value, "ssim", "psnr", *values)) if name in values]
+                numbers = [f"{LABELS[name]} {number_text(values[name], 4)}" for name in names]
+                text += " · ".join(numbers) if math.isfinite(values.get(self.value, 0)) else "diverged"
+        for plot in self.plots:
+            plot.show_spot(self._chosen if node and plot is node[0] else None)
+        self.viewport().setCursor(Qt.CursorShape.PointingHandCursor if node else Qt.CursorShape.ArrowCursor)
+        self.pointed.emit(text)
+
+
+class Landscape(QWidget):
+    point_chosen = Signal(object)
+    planes_wanted = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.figure = Planes()
+        self.pair_choice, self.value_choice, self.centre_choice = QComboBox(), QComboBox(), QComboBox()
+        self.readout = Caption(HINT)
+        self.readout.setAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
+        self._value: str | None = None  # the user's choice, if any
+        self.pair_choice.addItems([f"{SYMBOLS[x]} and {SYMBOLS[y]}" for x, y in PAIRS] + ["All six pairs"])
+        self.pair_choice.setCurrentIndex(PAIRS.index(("mu0", "lam")))
+        self.centre_choice.addItems(["Through the pick", "Through the oracle"])
+        row = QHBoxLayout()
+        for choice, tip in (
+            (self.value_choice, "What the contours show. SSIM needs a truth; a criterion does not."),
+            (self.pair_choice, "The two parameters that vary"),
+            (self.centre_choice, "Where the other two parameters are held. Markers are the best within the plane."),
+        ):
+            choice.setToolTip(tip)
+            choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+            row.addWidget(choice, 4 if choice is self.centre_choice else 3)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(3)
+        column.addLayout(row)
+        column.addWidget(self.figure, 1)
+        column.addWidget(self.readout)
+        self.figure.point_chosen.connect(self.point_chosen)
+        self.figure.pointed.connect(self.readout.setText)
+        self.value_choice.activated.connect(self._choose_value)
+        self.pair_choice.currentIndexChanged.connect(self._choose_planes)
+        self.centre_choice.currentIndexChanged.connect(self._choose_planes)
+        self.set_results(None)
+
+    @property
+    def pairs(self) -> tuple[Pair, ...]:
+        index = self.pair_choice.currentIndex()
+        return tuple(PAIRS[index : index + 1] or PAIRS)
+
+    @property
+    def centre(self) -> PnpParameters | None:
+        picks = self.figure.results.picks if self.figure.results else {}
+        pick = picks.get("oracle" if self.centre_choice.currentIndex() else "result", picks.get("result"))
+        parameters = pick.evaluation.parameters if pick else None
+        return parameters if isinstance(parameters, PnpParameters) else None
+
+    def set_results(self, results: Results | None) -> None:
+        figure = self.figure
+        figure.results = results
+        figure.runs.follow(results)
+        deciding = results.summary.criterion if results and results.summary else "gcv"
+        names = [name for name in ("ssim", *CRITERIA["pnp"]) if name in figure.runs.names] or ["ssim"]
+        figure.value = next(name for name in (self._value, "ssim", deciding, *names) if name and name in names)
+        if names != [self.value_choice.itemData(index) for index in range(self.value_choice.count())]:
+            self.value_choice.clear()
+            for name in names:
+                self.value_choice.addItem(LABELS[name], name)
+        self.value_choice.setCurrentIndex(names.index(figure.value))
+        self.centre_choice.setEnabled(results is not None and "oracle" in results.picks)
+        figure.pairs, figure.centre = self.pairs, self.centre
+        figure.request_redraw()
+
+    def _choose_value(self) -> None:
+        self._value = self.value_choice.currentData()
+        self.set_results(self.figure.results)
+
+    def _choose_planes(self) -> None:
+        self.set_results(self.figure.results)
+        self.planes_wanted.emit()

@@ -1,0 +1,197 @@
+"""The table that compares the picks of both methods and the pins."""
+
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QPoint, QRect, Qt, Signal
+from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QResizeEvent
+from PySide6.QtWidgets import (
+    QHeaderView,
+    QMenu,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTableWidget,
+    QTableWidgetItem,
+)
+
+from engine.parameters import TikhonovParameters
+from explorer import theme
+from explorer.views.entries import Entry, Key
+from explorer.views.widgets import plain_tip
+
+COLUMNS = {
+    "Pick": "What chose these parameters. Right-click a row to compare or pin it.",
+    "SSIM": "Structural similarity to the truth; 1 is identical",
+    "PSNR": "Peak signal-to-noise ratio against the truth, in dB",
+    "Gap": "PSNR minus that of the oracle, in dB. The oracle is the evaluated candidate with the highest SSIM.",
+    "Parameters": "The parameters chosen",
+}
+NAME, SSIM, PSNR, GAP, PARAMETERS = range(len(COLUMNS))
+WIDE = 48  # in line heights: from this width on, the parameters get a column
+
+
+class PicksTable(QTableWidget):
+    entry_chosen = Signal(object)
+    compare_requested = Signal(object)
+    pin_requested = Signal(object)
+    unpin_requested = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__(0, len(COLUMNS))
+        self.entries: list[Entry] = []
+        self._selected: Key | None = None
+        self.setAccessibleName("Picks")
+        for column, (title, tip) in enumerate(COLUMNS.items()):
+            self.setHorizontalHeaderItem(column, _cell(title, column, tip))
+        self.horizontalHeader().setSectionsClickable(False)
+        self.horizontalHeader().setMinimumSectionSize(20)
+        self.verticalHeader().hide()
+        self.verticalHeader().setMinimumSectionSize(10)
+        self.setShowGrid(False)
+        self.setTabKeyNavigation(False)
+        self.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)
+        self.setSelectionMode(QTableWidget.SelectionMode.SingleSelection)
+        self.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
+        self.setVerticalScrollMode(QTableWidget.ScrollMode.ScrollPerPixel)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.setItemDelegate(_Rows(self))
+        self.customContextMenuRequested.connect(self._open_menu)
+        self.itemSelectionChanged.connect(self._announce)
+        theme.signals.changed.connect(self._lay_out)
+        self._lay_out()
+
+    def set_entries(self, entries: list[Entry]) -> None:
+        if entries == self.entries:
+            return
+        self.entries = entries
+        self.blockSignals(True)
+        self.setRowCount(len(entries))
+        for row, entry in enumerate(entries):
+            scores, parameters = entry.scores, entry.pick.evaluation.parameters.describe()
+            texts = (
+                entry.label,
+                f"{scores['ssim']:.3f}" if "ssim" in scores else "",
+                f"{scores['psnr']:.2f}" if "psnr" in scores else "",
+                "" if entry.gap is None else f"{entry.gap:+z.2f}".replace("-", "−"),
+                parameters,
+            )
+            for column, text in enumerate(texts):
+                self.setItem(row, column, _cell(text, column, f"{entry.label}\n{parameters}"))
+        self.select(self._selected)
+        self._lay_out()
+
+    def select(self, key: Key | None) -> None:
+        """Highlight a row without announcing it."""
+        self._selected = key
+        row = next((row for row, entry in enumerate(self.entries) if entry.key == key), -1)
+        self.blockSignals(True)
+        if row < 0:
+            self.clearSelection()
+        elif not self.selectionModel().isRowSelected(row):
+            self.selectRow(row)
+        self.blockSignals(False)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._lay_out()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace) and self._selected and self._selected[0] == "pin":
+            self.unpin_requested.emit(self._selected)
+        else:
+            super().keyPressEvent(event)
+
+    def _lay_out(self) -> None:
+        metrics = self.fontMetrics()
+        wide = self.width() > WIDE * metrics.height()
+        scored = any("ssim" in entry.scores for entry in self.entries)
+        self.setColumnHidden(PARAMETERS, not wide)
+        for column in (SSIM, PSNR, GAP):
+            self.setColumnHidden(column, not scored)
+            self.setColumnWidth(column, metrics.horizontalAdvance("−0.00") + (24 if wide else 6))
+        header = self.horizontalHeader()
+        header.setSectionResizeMode(PARAMETERS, QHeaderView.ResizeMode.Stretch)
+        header.setSectionResizeMode(NAME, QHeaderView.ResizeMode.Fixed if wide else QHeaderView.ResizeMode.Stretch)
+        if wide:
+            self.setColumnWidth(NAME, metrics.horizontalAdvance("Tikhonov: Oracle (best of 6,250)") + 40)
+        self.verticalHeader().setDefaultSectionSize(metrics.height() + 8 if wide else 2 * metrics.height() + 3)
+        self.viewport().update()
+
+    def _announce(self) -> None:
+        if rows := self.selectionModel().selectedRows():
+            self._selected = self.entries[rows[0].row()].key
+            self.entry_chosen.emit(self._selected)
+
+    def _open_menu(self, position: QPoint) -> None:
+        row = self.rowAt(position.y())
+        if row < 0 and (row := self.currentRow()) < 0:
+            return
+        key, menu = self.entries[row].key, QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu.addAction("Show in the right pane", lambda: self.compare_requested.emit(key))
+        text, signal = ("Unpin", self.unpin_requested) if key[0] == "pin" else ("Pin", self.pin_requested)
+        menu.addAction(text, lambda: signal.emit(key))
+        menu.popup(self.viewport().mapToGlobal(position))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() != Qt.MouseButton.RightButton:  # which would show the row that is to be compared with
+            super().mousePressEvent(event)
+
+
+class _Rows(QStyledItemDelegate):
+    """In a narrow table the parameters run under the whole row, as a second line."""
+
+    def __init__(self, table: PicksTable) -> None:
+        super().__init__(table)
+        self._table = table
+
+    def paint(
+        self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
+    ) -> None:
+        table, colours, cell = self._table, theme.current(), option.rect
+        entry, height = table.entries[index.row()], table.fontMetrics().height()
+        narrow = table.isColumnHidden(PARAMETERS)
+        painter.save()
+        painter.setClipRect(cell)
+        if option.state & QStyle.StateFlag.State_Selected:
+            painter.fillRect(cell, QColor(colours.tint))
+        line = QRect(cell.left() + 4, cell.top() + (2 if narrow else 4), cell.width() - 8, height)
+        if index.column() == NAME:
+            theme.icon(entry.mark).paint(painter, QRect(line.left(), line.top() + 1, height - 2, height - 2))
+            line.setLeft(line.left() + height + 2)
+        elif index.column() == PARAMETERS:
+            line.setLeft(line.left() + 12)
+        else:
+            line.setLeft(cell.left())
+        text = entry.name if narrow and index.column() == NAME else index.data()
+        painter.setPen(QColor(colours.text))
+        painter.drawText(line, _alignment(index.column()), _elided(painter, text, line))
+        if narrow:
+            line.setLeft(line.left() + table.fontMetrics().horizontalAdvance(f"{text} "))
+            font = painter.font()
+            font.setPointSizeF(font.pointSizeF() * 0.85)
+            painter.setFont(font)
+            painter.setPen(QColor(colours.muted))
+            if index.column() == NAME:
+                painter.drawText(line, _alignment(NAME), _elided(painter, entry.remark, line))
+            below = QRect(4, line.bottom(), table.viewport().width() - 6, height)
+            parameters = entry.pick.evaluation.parameters
+            text = "Tikhonov " * isinstance(parameters, TikhonovParameters) + parameters.describe()
+            text = text.replace(" = ", "=").replace(",", "")
+            painter.drawText(below, _alignment(NAME), _elided(painter, text, below))
+        painter.restore()
+
+
+def _elided(painter: QPainter, text: str, box: QRect) -> str:
+    return painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, box.width())
+
+
+def _alignment(column: int) -> Qt.AlignmentFlag:
+    side = Qt.AlignmentFlag.AlignLeft if column in (NAME, PARAMETERS) else Qt.AlignmentFlag.AlignRight
+    return side | Qt.AlignmentFlag.AlignVCenter
+
+
+def _cell(text: str, column: int, tip: str) -> QTableWidgetItem:
+    item = QTableWidgetItem(text)
+    item.setTextAlignment(_alignment(column))
+    item.setToolTip(plain_tip(tip))
+    return item

@@ -1,0 +1,128 @@
+"""Arrays as they are shown. Only the pixels on screen are converted, so a large image costs no more than a small."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Literal
+
+import numpy as np
+from PySide6.QtGui import QColor, QImage
+
+from engine.problem import Region
+
+Levels = tuple[float, float]
+Shading = Literal["grey", "signed", "phase"]
+SAMPLE_SIDE = 160
+
+_STOPS = {
+    "grey": ("#000000", "#ffffff"),
+    "signed": ("#053061", "#4393c3", "#f7f7f7", "#e08214", "#7f3b08"),
+    "phase": ("#e2d9e2", "#5e80ba", "#2f1436", "#b25652", "#e2d9e2"),  # ends alike, since phase wraps
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    read: Callable[[slice, slice], np.ndarray]  # real values at rows and columns counted from the corner of `region`
+    region: Region  # where it lies in the whole image
+    levels: Levels | None = None  # None follows the user's window and level
+    shading: Shading = "grey"
+
+    @classmethod
+    def of(cls, image: np.ndarray, region: Region | None = None) -> "Picture":
+        """A real image, or the magnitude of a complex one."""
+        part = np.abs if np.iscomplexobj(image) else np.asarray
+        top, left = region[:2] if region else (0, 0)
+        return cls(lambda rows, columns: part(image[rows, columns]), Region(top, left, *image.shape[:2]))
+
+    @classmethod
+    def phase(cls, image: np.ndarray) -> "Picture":
+        whole = Region(0, 0, *image.shape[:2])
+        return cls(lambda rows, columns: np.angle(image[rows, columns]), whole, (-math.pi, math.pi), "phase")
+
+    def sample(self) -> np.ndarray:
+        """Enough finite values for statistics."""
+        step = math.ceil(math.sqrt(self.region.height * self.region.width) / SAMPLE_SIDE)
+        values = self.read(slice(None, None, step), slice(None, None, step))
+        return values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
+
+    def at(self, row: int, column: int) -> np.ndarray | None:
+        """The one or three values at a pixel of the whole image."""
+        row, column = row - self.region.top, column - self.region.left
+        if not (0 <= row < self.region.height and 0 <= column < self.region.width):
+            return None
+        return self.read(slice(row, row + 1), slice(column, column + 1)).ravel()
+
+    def within(self, region: Region) -> "Picture":
+        """The part inside `region`, which must lie within this picture."""
+        top, left = region.top - self.region.top, region.left - self.region.left
+
+        def read(rows: slice, columns: slice) -> np.ndarray:
+            return self.read(_shifted(rows, top, region.height), _shifted(columns, left, region.width))
+
+        return replace(self, read=read, region=region)
+
+    def minus(self, other: "Picture") -> "Picture | None":
+        """The signed difference where both have pixels."""
+        if (shared := overlap(self.region, other.region)) is None:
+            return None
+        first, second = self.within(shared), other.within(shared)
+
+        def read(rows: slice, columns: slice) -> np.ndarray:
+            a, b = first.read(rows, columns), second.read(rows, columns)
+            difference = a - b if a.ndim == b.ndim else np.atleast_3d(a) - np.atleast_3d(b)
+            return (difference + math.pi) % math.tau - math.pi if self.shading == "phase" else difference
+
+        return Picture(read, shared).signed()
+
+    def signed(self) -> "Picture":
+        """Shaded about zero, out to all but the largest values."""
+        reach = float(np.percentile(np.abs(self.sample()), 99.5)) or 1.0
+        return replace(self, levels=(-reach, reach), shading="signed")
+
+    def rendered(self, step: int, levels: Levels) -> QImage:
+        """Every `step`th pixel. Colour stays colour under any shading."""
+        low, high = self.levels or levels
+        values = self.read(slice(None, None, step), slice(None, None, step))
+        with np.errstate(all="ignore"):  # a diverged run holds infinities and NaN
+            shades = np.subtract(values, low, dtype=np.float32, order="C")
+            shades *= 256 / (high - low)
+            pixels = shades.clip(0, 255, out=shades).astype(np.uint8)
+        layout = QImage.Format.Format_RGB888 if pixels.ndim == 3 else QImage.Format.Format_Indexed8
+        image = QImage(pixels.data, pixels.shape[1], pixels.shape[0], pixels.strides[0], layout)
+        if pixels.ndim == 2:
+            image.setColorTable(_colour_table(self.shading))
+        return image.convertToFormat(QImage.Format.Format_RGB32)
+
+
+def automatic_levels(picture: Picture) -> Levels:
+    """0 to 1 for an ordinary photograph. Dark data, and data in other units, are stretched to their own range."""
+    values = picture.sample()
+    low, middle, high = (float(value) for value in np.percentile(values, (0.1, 50, 99.8)))
+    if 0.5 <= high <= 1.3 and middle > -0.1:
+        return 0.0, 1.0
+    if 0 <= low < 0.2 * high or low < 0 < middle:  # black stays at zero, unless the data sit on an offset
+        low = 0.0
+    if high <= low:
+        low, high = min(float(values.min()), 0), float(values.max())
+    return low, (low + 1.1 * (high - low) if high > low else low + 1)  # restoring raises the peaks
+
+
+def overlap(a: Region, b: Region) -> Region | None:
+    top, left = max(a.top, b.top), max(a.left, b.left)
+    height = min(a.top + a.height, b.top + b.height) - top
+    width = min(a.left + a.width, b.left + b.width) - left
+    return Region(top, left, height, width) if height > 0 and width > 0 else None
+
+
+def _shifted(part: slice, offset: int, length: int) -> slice:
+    start, stop, step = part.indices(length)
+    return slice(start + offset, stop + offset, step)
+
+
+@cache
+def _colour_table(shading: Shading) -> list[int]:
+    stops = np.array([QColor(stop).getRgb() for stop in _STOPS[shading]])
+    channels = [np.interp(np.arange(256), np.linspace(0, 255, len(stops)), stops[:, index]) for index in range(3)]
+    return [QColor(*map(round, colour)).rgb() for colour in zip(*channels, strict=True)]

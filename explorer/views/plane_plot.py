@@ -1,0 +1,115 @@
+"""One plane through the four PnP parameters: its contours, the points tried, and each criterion's best."""
+
+import cmath
+import math
+from collections import defaultdict
+
+import numpy as np
+from PySide6.QtCore import QPointF
+
+# isort: split
+import pyqtgraph as pg
+from engine.pnp.planes import Plane
+
+from engine.parameters import Axis, PnpParameters
+from engine.records import Evaluation
+from explorer import theme
+from explorer.views.axis import Plot
+from explorer.views.contours import Bands, Contours, path_pen
+from explorer.views.figure import marker
+
+Pair = tuple[Axis, Axis]
+SYMBOLS: dict[Axis, str] = {"iterations": "K", "mu0": "μ₀", "alpha": "α", "lam": "λ"}
+MEANINGS: dict[Axis, tuple[str, str]] = {  # in full, and for a small plot
+    "iterations": ("number of iterations", "iterations"),
+    "mu0": ("first penalty", "penalty"),
+    "alpha": ("growth of the penalty", "growth"),
+    "lam": ("weight of the prior", "weight"),
+}
+LOGARITHMIC = ("mu0", "lam")
+MOST_DOTS = 400
+
+
+def placed(axis: Axis, values: object) -> np.ndarray:
+    """Parameter values as plot coordinates."""
+    array = np.asarray(values, float)
+    return np.log10(array) if axis in LOGARITHMIC else array
+
+
+class PlanePlot(Plot):
+    def __init__(self, pair: Pair) -> None:
+        super().__init__()
+        self.pair = pair
+        self.plane: Plane | None = None
+        self.bests: dict[str, Evaluation] = {}
+        self._size = 14
+        self.contours = Contours()
+        self.path = pg.PlotCurveItem()
+        self.dots, self.markers, self.spot = (pg.ScatterPlotItem() for _ in range(3))
+        for item in (self.contours, self.dots, self.path, self.markers, self.spot):
+            self.vb.addItem(item, ignoreBounds=True)
+        self.showGrid(False, False)
+        for side, axis in zip(("bottom", "left"), pair, strict=True):
+            self.getAxis(side).setLogMode(axis in LOGARITHMIC)
+            self.getAxis(side).setStyle(tickLength=3)
+            self.getAxis(side).whole = axis == "iterations"
+        self.vb.sigResized.connect(self._place_markers)
+
+    def label_axes(self, bottom: bool, left: bool, brief: bool) -> None:
+        for side, axis, labelled in zip(("bottom", "left"), self.pair, (bottom, left), strict=True):
+            self.setLabel(side, f"<b>{SYMBOLS[axis]}</b> {MEANINGS[axis][brief]}" if labelled else "")
+            self.getAxis(side).setStyle(showValues=labelled)
+
+    def point(self, parameters: PnpParameters) -> tuple[float, float]:
+        x, y = (float(placed(axis, getattr(parameters, axis))) for axis in self.pair)
+        return x, y
+
+    def draw(
+        self, plane: Plane, name: str, bands: Bands | None, names: list[str], path: list[PnpParameters], small: bool
+    ) -> None:
+        self.plane, self._size = plane, 9 if small else 14
+        xs, ys = self._nodes()
+        values = plane.values(name)
+        self.contours.set_grid(xs, ys, values, plane.tried, bands)
+        rows, columns = np.nonzero(np.isfinite(values))
+        if not self.contours.shapes and bands is not None:  # a single row so far: its dots carry the colours
+            brushes = [pg.mkBrush(colour) for colour in bands.colours()]
+            band = (bands.depth(values[rows, columns])[:, None] <= bands.depth(bands.levels)).sum(axis=1)
+            self.dots.setData(xs[columns], ys[rows], size=self._size - 3, pen=None, brush=[brushes[i] for i in band])
+        else:
+            shown = slice(0 if small or len(rows) > MOST_DOTS else None)
+            self.dots.setData(xs[columns][shown], ys[rows][shown], size=2.5, pen=None, brush=theme.current().muted)
+        self.path.setData(*np.array([self.point(step) for step in path]).reshape(-1, 2).T, pen=path_pen())
+        self.bests = {name: best for name in names if (best := plane.best(name)) is not None}
+        self._place_markers()
+
+    def node_at(self, position: QPointF) -> tuple[int, int] | None:
+        """The row and column nearest to a point of the scene, if that is in this plot."""
+        if self.plane is None or not self.plane.tried.size or not self.vb.sceneBoundingRect().contains(position):
+            return None
+        point, (xs, ys) = self.vb.mapSceneToView(position), self._nodes()
+        return int(np.abs(ys - point.y()).argmin()), int(np.abs(xs - point.x()).argmin())
+
+    def show_spot(self, parameters: PnpParameters | None) -> None:
+        points = [] if parameters is None else [self.point(parameters)]
+        self.spot.setData(pos=points, size=18, symbol="s", brush=None, pen=pg.mkPen(theme.current().text, width=1.5))
+
+    def _nodes(self) -> tuple[np.ndarray, np.ndarray]:
+        assert self.plane is not None
+        return placed(self.pair[0], self.plane.xs), placed(self.pair[1], self.plane.ys)
+
+    def _place_markers(self) -> None:
+        """Criteria often agree. Their markers then stand in a rosette about the point, so that none is hidden."""
+        together = defaultdict(list)
+        for name, best in self.bests.items():
+            assert isinstance(best.parameters, PnpParameters)
+            together[self.point(best.parameters)].append(name)
+        (left, right), (bottom, top) = self.viewRange()
+        across, up = (right - left) / max(self.vb.width(), 1), (top - bottom) / max(self.vb.height(), 1)
+        spots = []
+        for (x, y), names in together.items():
+            radius = 0 if len(names) == 1 else self._size * (0.3 + 0.12 * len(names))
+            for index, name in enumerate(names):
+                shift = cmath.rect(radius, math.tau * index / len(names))
+                spots.append({"pos": (x + shift.real * across, y + shift.imag * up), **marker(name, self._size)})
+        self.markers.setData(spots)

@@ -1,0 +1,35 @@
+"""A growing list of PnP evaluations, sorted into runs as it grows."""
+
+from collections.abc import Hashable
+
+from engine.parameters import Parameters, PnpParameters
+from engine.records import Evaluation, Results
+
+Run = dict[int, Evaluation]  # by iteration
+
+
+class Runs:
+    def __init__(self) -> None:
+        self.all: dict[Hashable, Run] = {}
+        self.names: set[str] = set()  # of the values that some evaluation has
+        self.newest: Evaluation | None = None
+        self._first: Evaluation | None = None
+        self._count = 0
+
+    def follow(self, results: Results | None) -> None:
+        """Take in what `results` has gained, or start afresh if they are other results."""
+        evaluations = results.evaluations if results else []
+        if len(evaluations) < self._count or (self._count and evaluations[0] is not self._first):
+            self.all, self.names, self.newest, self._count = {}, set(), None, 0
+        for evaluation in evaluations[self._count :]:
+            if isinstance(parameters := evaluation.parameters, PnpParameters):
+                self.all.setdefault(_run_key(parameters), {})[parameters.iterations] = self.newest = evaluation
+                self.names.update(evaluation.values)
+        self._first, self._count = evaluations[0] if evaluations else None, len(evaluations)
+
+    def through(self, parameters: Parameters | None) -> Run:
+        return self.all.get(_run_key(parameters), {}) if isinstance(parameters, PnpParameters) else {}
+
+
+def _run_key(parameters: PnpParameters) -> Hashable:
+    return parameters.mu0, parameters.alpha, parameters.lam, parameters.algorithm, parameters.turning
