@@ -1,0 +1,149 @@
+"""What a run found, for other programs (JSON, CSV) and for people (HTML)."""
+
+import base64
+import csv
+import io
+import json
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from engine.files.atomic import atomic_write
+from engine.files.workspace import Workspace
+from engine.parameters import Parameters, TikhonovParameters
+from engine.problem import BlurProblem, size_text
+from engine.records import Pick
+from engine.settings import LABELS
+
+PICTURE_SIDE = 1024
+
+
+def report(workspace: Workspace, seconds: float | None = None) -> dict[str, Any]:
+    settings, results = workspace.latest()
+    pick, summary = results.picks["result"], results.summary
+    assert summary is not None
+    return {
+        "method": settings.method,
+        "parameters": asdict(pick.evaluation.parameters),
+        **asdict(summary),
+        "denoiser_passes": results.passes,
+        "seconds": seconds,
+        **_finite(pick.scores),
+        "finished": results.finished,
+        "evaluations": len(results.evaluations),
+        "picks": {
+            name: {"parameters": asdict(other.evaluation.parameters), **_finite(_numbers(other))}
+            for name, other in results.picks.items()
+        },
+        "input": asdict(workspace.scene.recipe),
+        "input_notes": workspace.scene.notes,
+        "settings": asdict(settings),
+    }
+
+
+def save_report(path: str | Path, workspace: Workspace, seconds: float | None = None) -> None:
+    write_json(path, report(workspace, seconds))
+
+
+def save_evaluations(path: str | Path, workspace: Workspace) -> None:
+    """One row for every candidate of every method."""
+    rows = [
+        {"method": method, "stage": each.stage, **parameter_columns(each.parameters), **_finite(each.values)}
+        for method, results in workspace.results.items()
+        for each in results.evaluations
+    ]
+    write_csv(path, rows)
+
+
+def save_html(path: str | Path, workspace: Workspace, plots: Mapping[str, bytes] = {}, command: str = "") -> None:
+    """One page that needs no other file. `plots` are PNG images by title."""
+    import jinja2
+
+    from engine.simulate import zero_filled
+
+    settings, results = workspace.latest()
+    scene, problem = workspace.scene, workspace.scene.problem
+    picks = [
+        (f"{LABELS.get(name, name)} ({'PnP' if method == 'pnp' else 'Tikhonov'})", pick)
+        for method, found in workspace.results.items()
+        for name, pick in found.picks.items()
+    ] + list(workspace.pins.items())
+    start = (
+        ("Measured", problem.measured) if isinstance(problem, BlurProblem) else ("Zero-filled", zero_filled(problem))
+    )
+    images = [start, ("Result", results.picks["result"].image), ("Truth", scene.truth)]
+    images += [(label, pin.image) for label, pin in workspace.pins.items()]
+    brightness = [(title, np.abs(x) if np.iscomplexobj(x) else x) for title, x in images if x is not None]
+    # One scale for all, so that the pictures can be compared.
+    white = max(float(np.percentile(image, 99.9)) for _, image in brightness[:2]) or 1.0
+
+    template = jinja2.Template(resources.files("assets").joinpath("report.html").read_text("utf-8"), autoescape=True)
+    page = template.render(
+        source=Path(scene.recipe.source).name,
+        size=size_text(problem.image_shape),
+        scene=scene,
+        settings=settings,
+        results=results,
+        labels=LABELS,
+        picks=[(label, pick.evaluation.parameters.describe(), _finite(_numbers(pick))) for label, pick in picks],
+        white=white,
+        pictures=[(title, _data_address(_png(image / white))) for title, image in brightness],
+        plots=[(title, _data_address(png)) for title, png in plots.items()],
+        command=command,
+    )
+    _write_text(path, page)
+
+
+def parameter_columns(parameters: Parameters) -> dict[str, Any]:
+    if isinstance(parameters, TikhonovParameters):
+        return {f"lambda_{name}": lam for name, lam in zip(parameters.regularisers, parameters.lambdas, strict=True)}
+    return asdict(parameters)
+
+
+def write_json(path: str | Path, content: object) -> None:
+    _write_text(path, json.dumps(content, indent=2, default=np.generic.item) + "\n")
+
+
+def write_csv(path: str | Path, rows: Sequence[Mapping[str, object]]) -> None:
+    """The columns are every key of any row, in order of first appearance."""
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(dict.fromkeys(key for row in rows for key in row)), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows({key: _inert(value) for key, value in row.items()} for row in rows)
+    _write_text(path, text.getvalue())
+
+
+def _inert(cell: object) -> object:
+    """A spreadsheet would run a file name such as "=1+1.png" as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+
+
+def _write_text(path: str | Path, text: str) -> None:
+    with atomic_write(Path(path)) as temporary:
+        temporary.write_text(text, "utf-8", errors="replace")  # a file's name need not be valid Unicode
+
+
+def _numbers(pick: Pick) -> dict[str, float]:
+    return {**pick.evaluation.values, **pick.scores}
+
+
+def _finite(values: Mapping[str, float]) -> dict[str, float | None]:
+    return {name: float(value) if math.isfinite(value) else None for name, value in values.items()}
+
+
+def _png(image: np.ndarray) -> bytes:
+    from PIL import Image
+
+    picture = Image.fromarray(np.rint(255 * np.clip(image, 0, 1)).astype(np.uint8))
+    picture.thumbnail((PICTURE_SIDE, PICTURE_SIDE))
+    picture.save(encoded := io.BytesIO(), "png")
+    return encoded.getvalue()
+
+
+def _data_address(png: bytes) -> str:
+    return "data:image/png;base64," + base64.b64encode(png).decode()

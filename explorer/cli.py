@@ -1,0 +1,63 @@
+"""The `pnp-explorer` command: the window, or one of the subcommands."""
+
+import argparse
+import io
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from engine.errors import InputError
+from engine.messages import message_for
+
+PROGRAM = "pnp-explorer"
+BAD_INPUT = 2
+INTERRUPTED = 130  # what a shell reports for Ctrl-C
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see {self.prog} --help)")
+
+
+class _Version(argparse.Action):
+    """argparse's own action wants the number in advance, and looking it up would slow every start."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:  # type: ignore[override]
+        from importlib.metadata import version
+
+        print(PROGRAM, version(PROGRAM))
+        parser.exit()
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every console has Greek letters
+    try:
+        return _dispatch(list(sys.argv[1:] if argv is None else argv))
+    except KeyboardInterrupt:
+        print(f"{PROGRAM}: interrupted", file=sys.stderr)
+        return INTERRUPTED
+    except Exception as error:
+        print(f"{PROGRAM}: {message_for(error)}", file=sys.stderr)
+        return BAD_INPUT if isinstance(error, InputError | OSError | MemoryError) else 1
+
+
+def _dispatch(words: list[str]) -> int:
+    from explorer.commands import folder, study, tune, window
+
+    parser = _Parser(
+        prog=PROGRAM,
+        usage=f"{PROGRAM} [FILE]\n       {PROGRAM} COMMAND ...",
+        description="Deblur images and reconstruct undersampled MRI, with the parameters chosen from the data alone. "
+        "Without a command, the window opens: on a sample, or on FILE (an image, k-space or a workspace).",
+        epilog=f"'{PROGRAM} COMMAND --help' lists a command's options.",
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", prog=PROGRAM, required=True)
+    for module in (tune, folder, study):
+        module.register(commands)
+
+    if not words or (len(words) == 1 and words[0] not in commands.choices and not words[0].startswith("-")):
+        return window.open_window(words[0] if words else None)
+    arguments = parser.parse_args(words)
+    return arguments.run(arguments) or 0

@@ -1,0 +1,49 @@
+"""`pnp-explorer folder`."""
+
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from engine.errors import InputError
+from explorer.commands import Commands, options
+from explorer.commands.progress import shown
+
+FORMATS = ("png", "tif", "npy", "mat", "cfl", "nii", "nii.gz")
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add_parser(
+        "folder",
+        help="restore every file of a folder",
+        description="Tune each file of a folder, or apply fixed parameters to each. A bad file is reported and "
+        "skipped, and the exit status is then 1.",
+    )
+    parser.add_argument("folder", metavar="FOLDER", help="its files are restored; those of its subfolders are not")
+    parser.add_argument("--out", required=True, metavar="FOLDER", help="for NAME-restored.* and summary.csv")
+    parser.add_argument("--format", choices=FORMATS, help="of the results (default: the input's, where it can be)")
+    options.add_operator(parser)
+    options.add_method(parser)
+    options.add_choice(parser, region=False)
+    parser.set_defaults(run=run)
+
+
+def run(arguments: Namespace) -> int:
+    from tqdm import tqdm
+
+    from engine.folder import SUMMARY, restore_folder
+
+    recipe, settings = options.recipe_from(arguments, arguments.folder), options.settings_from(arguments)
+    ending = arguments.format and f".{arguments.format}"
+    restored = skipped = 0
+    for step in shown(restore_folder(arguments.folder, arguments.out, recipe, settings, ending)):
+        for row in step.rows:
+            if row["status"] == "restored":
+                restored += 1
+                tqdm.write(f"{row['file']}: {row['message']}")
+            else:
+                skipped += 1
+                tqdm.write(f"skipped {row['file']}: {row['message']}", file=sys.stderr)
+    if not restored:
+        raise InputError(f"{arguments.folder}: no file could be restored")
+    print(f"{restored} restored, {skipped} skipped: see {Path(arguments.out) / SUMMARY}")
+    return 1 if skipped else 0

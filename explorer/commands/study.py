@@ -1,0 +1,53 @@
+"""`pnp-explorer study`."""
+
+from argparse import Namespace
+from dataclasses import replace
+from typing import get_args
+
+from engine.problem import Borders
+from engine.settings import LABELS, Criterion
+from explorer.commands import Commands, options
+from explorer.commands.progress import shown
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add_parser(
+        "study",
+        help="compare criteria over images and kernels or masks",
+        description="Degrade sharp images by each kernel or mask, tune by each criterion, and chart the mean SSIM. "
+        "The same command goes on with a study that was interrupted.",
+    )
+    add = parser.add_argument
+    add("images", nargs="+", metavar="IMAGE|FOLDER", help="sharp images, or sample:NAME")
+    add("--out", required=True, metavar="FOLDER", help="for cases.csv, means.csv and chart.png, .svg and .pdf")
+    add_kind = parser.add_mutually_exclusive_group(required=True).add_argument
+    add_kind("--kernel", nargs="+", action="extend", metavar="FILE|SPEC", help=f"each {options.KERNEL_HELP}")
+    add_kind("--mask", nargs="+", action="extend", metavar="FILE|SPEC", help=f"for MRI, each {options.MASK_HELP}")
+    criteria = (*get_args(Criterion), "oracle")
+    meaning = f"of {', '.join(criteria)} (default: sure gcv oracle auto); auto has its own search"
+    add("--criteria", nargs="+", choices=criteria, metavar="NAME", help=meaning)
+    add("--noise", type=float, default=options.NOISE, metavar="S", help="a fraction of white (default: %(default)s)")
+    add("--borders", choices=get_args(Borders), default="periodic", help="default: periodic, as in the paper")
+    options.add_method(parser, searches=("grid", "paper"))
+    parser.set_defaults(run=run)
+
+
+def run(arguments: Namespace) -> None:
+    from engine.batch import gather
+    from engine.study import DEFAULT_CRITERIA, Study, means, run_study
+
+    study = Study(
+        images=tuple(gather(arguments.images)),
+        kind="blur" if arguments.kernel else "mri",
+        operators=tuple(arguments.kernel or arguments.mask),
+        criteria=tuple(dict.fromkeys(arguments.criteria or DEFAULT_CRITERIA)),
+        noise=arguments.noise,
+        borders=arguments.borders,
+        settings=replace(options.method_from(arguments), search=arguments.search or "grid"),
+    )
+    table = means([row for step in shown(run_study(study, arguments.out)) for row in step.rows])
+    width = max(len(row["operator"]) for row in table)
+    for row in table:
+        scores = f"SSIM {row['ssim']:.4f}  PSNR {row['psnr']:5.2f} dB"
+        print(f"{row['operator']:{width}}  {LABELS[row['criterion']]:14}  {scores}")
+    print(f"Wrote the tables and the chart to {arguments.out}")
