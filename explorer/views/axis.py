@@ -27,11 +27,12 @@ def number_text(value: float, digits: int = 3) -> str:
 
 
 def round_values(low: float, high: float, most: int, whole: bool = False) -> np.ndarray:
-    """About `most` multiples of 1, 2 or 5 times a power of ten, between `low` and `high`."""
+    """Up to `most` + 1 multiples of 1, 2 or 5 times a power of ten, between `low` and `high`."""
     rough = (high - low) / most
     decade = 10.0 ** math.floor(math.log10(rough))
-    step = max(next(factor for factor in (1, 2, 5, 10) if factor * decade >= rough * 0.85) * decade, whole)
-    return np.arange(math.ceil(low / step), math.floor(high / step) + 1) * step
+    steps = (max(factor * decade, whole) for factor in (1, 2, 5, 10))
+    choices = (np.arange(math.ceil(low / step), math.floor(high / step) + 1) * step for step in steps)
+    return next(values for values in choices if len(values) <= most + 1)
 
 
 class Axis(pg.AxisItem):
@@ -41,13 +42,17 @@ class Axis(pg.AxisItem):
         super().__init__(orientation, maxTickLength=0)
         self.whole = False  # whether ticks fall on whole numbers only
         self.enableAutoSIPrefix(False)
-        self.setStyle(tickTextOffset=4, hideOverlappingLabels=30)
+        self.setStyle(tickTextOffset=4, hideOverlappingLabels=30, textFillLimits=[(0, 1)])
 
     def tickValues(self, minVal: float, maxVal: float, size: float) -> list[tuple[float, list[float]]]:
         low, high = sorted((minVal, maxVal))
         if not 0 < high - low < math.inf or (self.logMode and max(-low, high) > 300):
             return []
-        room = QFontMetrics(QApplication.font()).height() * (3.6 if self.orientation == "bottom" else 1.9)
+        room = QFontMetrics(QApplication.font()).height()
+        if self.orientation == "left" and size > 2 * room:  # a number that overhangs the end would not be drawn
+            inset = (high - low) * 0.45 * room / size
+            low, high = low + inset, high - inset
+        room *= 1.7 if self.orientation == "left" else 3.6
         most = min(max(int(size / room), 2), 8)
         if not self.logMode:
             return [(1, round_values(low, high, most, self.whole).tolist())]

@@ -1,11 +1,12 @@
-"""The criteria and SSIM against the iteration: one small plot each, since their units and sizes differ."""
+"""The criteria and SSIM against the iteration: one strip each, since their units and sizes differ."""
 
 import math
 from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QPointF, Qt, Signal
-from PySide6.QtGui import QColor, QResizeEvent
+from PySide6.QtGui import QColor, QFontMetrics, QResizeEvent
+from PySide6.QtWidgets import QApplication
 
 # isort: split
 import pyqtgraph as pg
@@ -25,8 +26,12 @@ LOG_FROM = 8  # the ratio of largest to smallest value from which the axis is lo
 class Track:
     """One value's plot: the chosen run in bold with its best iteration marked, the newest dashed, others faint."""
 
-    def __init__(self, name: str, plot: Plot) -> None:
-        self.name, self.plot = name, plot
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.plot = plot = Plot()
+        self.title = pg.LabelItem(parent=plot.vb)
+        corner = (1, 1) if name == "ssim" else (1, 0)  # which the curve leaves free
+        self.title.anchor(corner, corner, (-2, 2 if name == "ssim" else -3))
         self.faint, self.newest, self.bold = (pg.PlotCurveItem(connect="finite") for _ in range(3))
         self.best = pg.ScatterPlotItem()
         self.best_iteration: int | None = None
@@ -34,7 +39,7 @@ class Track:
             plot.getViewBox().addItem(item, ignoreBounds=True)
         plot.getAxis("bottom").whole = True
 
-    def draw(self, chosen: Run, newest: Run, others: list[Run], last: int) -> None:
+    def draw(self, chosen: Run, newest: Run, others: list[Run], last: int, decides: bool) -> None:
         iterations, values = self._points([chosen])
         guide = values if np.isfinite(values).any() else self._points([newest, *others])[1]
         low, high = self._range(guide[np.isfinite(guide)])
@@ -61,7 +66,12 @@ class Track:
             best = np.nanargmax(values) if self.name == "ssim" else np.nanargmin(values)
             self.best_iteration = int(iterations[best])
             self.best.setData([iterations[best]], placed(values[best : best + 1]), **marker(self.name, 11))
-        margin = 0.14 * (high - low)
+        title = f"<b>{LABELS.get(self.name, self.name)}</b>{' decides' * decides}"
+        style = {"color": theme.colour(self.name), "size": f"{QApplication.font().pointSizeF()}pt"}
+        if title != self.title.text or any(self.title.opts.get(key) != value for key, value in style.items()):
+            self.title.setText(title, **style)
+            self.title.resize(self.title.minimumSize())
+        margin = 0.2 * (high - low)
         self.plot.setRange(xRange=(1 - 0.04 * last, 1.05 * last), yRange=(low - margin, high + margin), padding=0)
 
     def _points(self, runs: list[Run]) -> tuple[np.ndarray, np.ndarray]:
@@ -96,8 +106,7 @@ class Curves(Figure):
         self._focus: PnpParameters | None = None
         self._runs = Runs()
         self._chosen: Run = {}
-        self._arrangement: object = None
-        self.ci.setSpacing(0)
+        self.ci.setSpacing(3)
         self.scene().sigMouseMoved.connect(self._describe)
         self.scene().sigMouseClicked.connect(self._choose)
 
@@ -126,38 +135,26 @@ class Curves(Figure):
         others = [run for run in runs.all.values() if next(iter(run.values())).stage == "search"][-MOST_FAINT_RUNS:]
         last = max(2, *self._chosen, *newest)
         for name, track in self.tracks.items():
-            track.draw(self._chosen, newest, others, last)
-            self._entitle(track, name == deciding)
+            track.draw(self._chosen, newest, others, last, decides=name == deciding)
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         super().resizeEvent(event)
         if event is not None:
             self.request_redraw()
 
-    def _columns(self) -> int:
-        count = max(len(self.tracks), 1)
-        return min(range(1, count + 1), key=lambda columns: _awkwardness(self.width(), self.height(), count, columns))
-
     def _arrange(self, names: list[str]) -> None:
-        self.tracks = {name: self.tracks.get(name) or Track(name, Plot()) for name in names}
-        columns = self._columns()
-        if (names, columns) != self._arrangement:
-            self._arrangement = names, columns
+        if names != list(self.tracks):
+            self.tracks = {name: self.tracks.get(name) or Track(name) for name in names}
             self.ci.clear()
-            for index, track in enumerate(self.tracks.values()):
-                self.ci.addItem(track.plot, *divmod(index, columns))
-                track.plot.setLabel("bottom", "Iteration k" if index + columns >= len(names) else "")
+            for row, (name, track) in enumerate(self.tracks.items()):
+                self.ci.addItem(track.plot, row, 0)
+                track.plot.setLabel("bottom", "Iteration <b>k</b>" if name == names[-1] else "")
+                track.plot.getAxis("bottom").setStyle(showValues=name == names[-1])
             self.restyle()
-
-    def _entitle(self, track: Track, decides: bool) -> None:
-        label = LABELS.get(track.name, track.name)
-        wordings = (f"{label} decides", f"{label} ✓") if decides else (label,)
-        room = self.width() / self._columns() - 16
-        fitting = (text for text in wordings if 1.15 * self.fontMetrics().horizontalAdvance(text) < room)
-        text = next(fitting, wordings[-1].replace(" error", "").replace("Weighted", "W."))
-        title = f'<span style="color: {theme.colour(track.name).name()}">{text}</span>'
-        if title != track.plot.titleLabel.text:
-            track.plot.setTitle(title)
+        width = QFontMetrics(theme.small_font()).horizontalAdvance("−0.00·10⁻⁴")
+        for track in self.tracks.values():  # all equally wide and high, so that their best iterations can be compared
+            track.plot.getAxis("left").setWidth(width)
+            track.plot.setPreferredHeight(self.height() / len(names) + track.plot.getAxis("bottom").maximumHeight())
 
     def _evaluation_at(self, position: QPointF) -> Evaluation | None:
         for track in self.tracks.values():
@@ -177,9 +174,3 @@ class Curves(Figure):
     def _choose(self, event: Any) -> None:
         if event.button() == Qt.MouseButton.LeftButton and (evaluation := self._evaluation_at(event.scenePos())):
             self.point_chosen.emit(evaluation.parameters)
-
-
-def _awkwardness(width: int, height: int, count: int, columns: int) -> float:
-    """How far a grid of plots is from filled cells about twice as wide as high."""
-    rows = math.ceil(count / columns)
-    return abs(math.log(max(width, 1) / columns / (max(height, 1) / rows) / 2)) + 0.2 * (rows * columns - count)

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 from PySide6.QtCore import QPointF, QSize, Qt, Signal
-from PySide6.QtGui import QIcon
+from PySide6.QtGui import QIcon, QResizeEvent
 from PySide6.QtWidgets import QComboBox, QGridLayout, QHBoxLayout, QSizePolicy, QVBoxLayout, QWidget
 
 from engine.parameters import PnpParameters
@@ -77,7 +77,7 @@ class ImageArea(QWidget):
         self._entries: dict[Key, Entry] = {}
         self._wish: Key | None = None
         self._comparison: Choice | None = None
-        self._reference: Choice = "truth"  # what a difference is taken from
+        self._last_image: Choice | None = None  # in the right pane
         self._preview: tuple[str, np.ndarray] | None = None
         self._requested: dict[Key, Evaluation] = {}
         self._levels_from: np.ndarray | None = None
@@ -89,6 +89,13 @@ class ImageArea(QWidget):
     def shown(self) -> Key | None:
         """The entry in the middle pane: the one asked for, or the first while that does not exist."""
         return self._wish if self._wish in self._entries else next(iter(self._entries), None)
+
+    @property
+    def _reference(self) -> Choice:
+        """What a difference is taken from."""
+        if self._last_image is not None and self._last_image in ("measured", *self._entries):
+            return self._last_image
+        return "measured" if self._maker.truth is None else "truth"
 
     def set_problem(self, problem: Problem | None, truth: np.ndarray | None = None) -> None:
         self._set_source(problem, truth, None)
@@ -110,7 +117,7 @@ class ImageArea(QWidget):
         """Choose the right pane. None shows the truth if there is one, and otherwise the residual."""
         self._comparison = choice
         if choice not in ("difference", "residual", "removed"):
-            self._reference = choice or "truth"
+            self._last_image = choice
         self.refresh()
 
     def set_preview(self, image: np.ndarray | None, label: str = "Tikhonov preview") -> None:
@@ -170,6 +177,16 @@ class ImageArea(QWidget):
         )
         self._ask_for_images(self.shown, choice, self._reference if choice == "difference" else None)
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._limit_height()
+
+    def _limit_height(self) -> None:
+        """In a tall area the headings and scores stay close to the images."""
+        height, width = self.lens.shape
+        room = (self.width() - self.pin.width() - 22) / 3 * (2 if self.wipe.isChecked() else 1)
+        for pane in (*self.canvases, self.profile):
+            pane.setMaximumHeight(max(round(room * max(height / width, 0.75)), 90))
+
     def _build(self) -> None:
         tips = ("What was measured", "The result to show", "What to compare the result with")
         self.choosers = [Chooser(tip) for tip in tips]
@@ -208,7 +225,11 @@ class ImageArea(QWidget):
         tools.addStretch()
         row = QHBoxLayout(self)
         row.setContentsMargins(0, 0, 0, 0)
-        row.addLayout(self._grid, 1)
+        panes = QVBoxLayout()
+        panes.addStretch()
+        panes.addLayout(self._grid, 1)
+        panes.addStretch()
+        row.addLayout(panes, 1)
         row.addLayout(tools)
 
     def _connect(self) -> None:
@@ -235,6 +256,7 @@ class ImageArea(QWidget):
         if profile != bool(self.lens.line):
             reach = QPointF(0.4 * self.lens.shape[1] / self.lens.zoom, 0)
             self.lens.line = [self.lens.centre - reach, self.lens.centre + reach] if profile else []
+        self._limit_height()
         self.refresh()
 
     def _set_source(self, problem: Problem | None, truth: np.ndarray | None, bare: np.ndarray | None) -> None:
@@ -275,8 +297,6 @@ class ImageArea(QWidget):
         entries: dict[Choice, tuple[str, str]] = {
             key: (entry.label, entry.mark) for key, entry in self._entries.items()
         }
-        if self._reference not in images | entries:
-            self._reference = next(iter(images))
         images["difference"] = f"Difference from {(images | entries)[self._reference][0]}", ""
         images["residual"] = "Residual y − A x", ""
         if scrubbing:
@@ -308,7 +328,7 @@ class ImageArea(QWidget):
         for canvas, caption, pane in zip(self.canvases, self.captions, self.panes, strict=True):
             wiped = self.wipe.isChecked() and canvas is self.canvases[1]
             canvas.show_layers(layers(pane), layers(self.panes[2]) if wiped else [], pane.message)
-            caption.setText(pane.caption)
+            caption.setText("" if self.lens.line and canvas is self.canvases[0] else pane.caption)
         self.profile.set_pictures([(pane.title, pane.picture) for pane in self.panes if pane.picture])
 
     def _ask_for_images(self, *choices: Choice | None) -> None:

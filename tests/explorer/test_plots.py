@@ -1,0 +1,210 @@
+import math
+from dataclasses import replace
+from itertools import combinations, product
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QColor, QImage
+from PySide6.QtWidgets import QApplication
+
+from engine.errors import InputError
+from engine.palette import MARKS
+from engine.parameters import PnpParameters
+from engine.records import Evaluation, Pick, Results, Summary
+from engine.settings import CRITERIA
+from explorer import theme
+from explorer.views.axis import Axis, number_text
+from explorer.views.contours import Bands, bridged
+from explorer.views.curves import Curves
+from explorer.views.landscape import Landscape
+
+BEST = PnpParameters(4, 1e-2, 1.5, 1e-4)
+ORACLE = replace(BEST, lam=1e-3)
+
+
+def distance(a, b):
+    logs = math.log10(a.mu0 / b.mu0) ** 2 + math.log10(a.lam / b.lam) ** 2
+    return logs + (a.alpha - b.alpha) ** 2 + 0.1 * (a.iterations - b.iterations) ** 2
+
+
+def evaluated(parameters):
+    """Bowls: the criteria are lowest at BEST, and SSIM is highest at ORACLE. The smallest lambda diverges."""
+    gcv = math.nan if parameters.lam < 2e-6 else 1e-4 * (1 + distance(parameters, BEST))
+    ssim = math.nan if math.isnan(gcv) else 0.9 - 0.02 * distance(parameters, ORACLE)
+    return Evaluation(parameters, {"gcv": gcv, "sure": gcv - 1.2e-4, "ssim": ssim, "psnr": 30 * ssim})
+
+
+@pytest.fixture
+def results():
+    points = product((1e-3, 1e-2, 1e-1), (1.2, 1.5, 2), (1e-6, 1e-5, 1e-4, 1e-3, 1e-2), range(1, 7))
+    evaluations = [evaluated(PnpParameters(k, mu0, alpha, lam)) for mu0, alpha, lam, k in points]
+    picks = {"result": Pick(evaluated(BEST)), "oracle": Pick(evaluated(ORACLE))}
+    return Results(evaluations, picks, Summary("gcv", "", 0.01, True, "cpu"))
+
+
+@pytest.fixture
+def shown(qtbot, results):
+    def show(widget):
+        qtbot.addWidget(widget)
+        widget.resize(560, 380)
+        widget.set_results(results)
+        widget.show()
+        QApplication.processEvents()
+        return widget
+
+    return show
+
+
+@pytest.fixture
+def themes(qapp):
+    yield theme.apply
+    theme.apply(dark=False)
+
+
+def on_screen(figure, plot, x, y):
+    return figure.mapFromScene(plot.vb.mapViewToScene(QPointF(x, y)))
+
+
+def linear(colour):
+    values = np.array(QColor(colour).getRgbF()[:3])
+    return np.where(values <= 0.04045, values / 12.92, ((values + 0.055) / 1.055) ** 2.4)
+
+
+def contrast(first, second):
+    darker, lighter = sorted(linear(colour) @ (0.2126, 0.7152, 0.0722) + 0.05 for colour in (first, second))
+    return lighter / darker
+
+
+@pytest.mark.parametrize("colours", [theme.LIGHT, theme.DARK])
+def test_text_and_marks_have_the_contrast_that_wcag_asks(colours):
+    for text, ground in product((colours.text, colours.muted, colours.accent), (colours.window, colours.surface)):
+        assert contrast(text, ground) >= 4.5
+    assert contrast("white", colours.fill) >= 4.5
+    assert all(contrast(mark[colours.dark], colours.surface) >= 3 for mark in MARKS.values())
+
+
+@pytest.mark.parametrize("method", CRITERIA)
+def test_criteria_differ_in_shape_as_well_as_colour(method):
+    for first, second in combinations((MARKS[name] for name in (*CRITERIA[method], "oracle", "manual")), 2):
+        assert all(a != b for a, b in zip(first, second, strict=True))
+
+
+def test_plots_follow_the_theme_but_export_on_white(shown, themes, tmp_path):
+    curves = shown(Curves())
+    size = curves.font().pointSizeF()
+    themes(dark=True, presentation=True)
+    assert curves.font().pointSizeF() > 1.2 * size
+    for suffix in ("png", "svg", "pdf"):
+        curves.export(tmp_path / f"plot.{suffix}")
+    image = QImage(str(tmp_path / "plot.png"))
+    assert image.width() == 3 * curves.width() and image.pixelColor(1, 1) == QColor("white")
+    drawing = (tmp_path / "plot.svg").read_text(encoding="utf-8")
+    assert "SURE" in "".join(ElementTree.fromstring(drawing).itertext())
+    assert MARKS["gcv"].light in drawing and MARKS["gcv"].dark not in drawing and "<image" not in drawing
+    assert (tmp_path / "plot.pdf").read_bytes().startswith(b"%PDF")
+    assert curves.grab().toImage().pixelColor(1, 1) == QColor(theme.DARK.surface)
+    assert curves.tracks["gcv"].bold.opts["pen"].color() == QColor(MARKS["gcv"].dark)
+    for name in ("plot.bmp", "missing/plot.png"):
+        with pytest.raises(InputError, match="plot"):
+            curves.export(tmp_path / name)
+
+
+def test_numbers_and_ticks_are_round_and_distinct(qapp):
+    assert list(map(number_text, (0.01234, -1.234e-5, 1e6, 0, math.nan))) == ["0.0123", "−1.23·10⁻⁵", "10⁶", "0", "–"]
+    axis = Axis("bottom")
+    axis.setLogMode(True)
+    for low, high in ((1e-30, 1e9), (1e-5, 10), (2e-4, 9e-4), (4.01e-4, 4.03e-4)):
+        [(_, ticks)] = axis.tickValues(math.log10(low), math.log10(high), 300)
+        assert 2 <= len(set(axis.tickStrings(ticks, 1, 1))) == len(ticks) <= 7
+
+
+def test_curves_show_the_results_run_with_its_best_iteration_and_negative_sure(qtbot, shown):
+    curves = shown(Curves())
+    assert list(curves.tracks) == ["gcv", "sure", "ssim"]
+    assert [track.best_iteration for track in curves.tracks.values()] == [4, 4, 4]
+    sure = curves.tracks["sure"]
+    assert sure.bold.getData()[1][3] == pytest.approx(-2e-5)
+    assert sure.plot.viewRange()[1][0] < -2e-5
+    with qtbot.waitSignal(curves.point_chosen) as chosen:
+        qtbot.mouseClick(curves.viewport(), Qt.LeftButton, pos=on_screen(curves, sure.plot, 2, 0))
+    assert chosen.args == [replace(BEST, iterations=2)]
+
+
+def test_curves_grow_live_leave_gaps_and_forget_an_old_run(qtbot, shown):
+    curves, live = shown(Curves()), Results()
+    for k, gcv in enumerate((1e3, 1.0, math.inf, 1e-3), start=1):
+        live.evaluations.append(Evaluation(replace(BEST, iterations=k), {"gcv": gcv}))
+        curves.set_results(live)
+    qtbot.waitUntil(lambda: list(curves.tracks) == ["gcv"])
+    assert curves.tracks["gcv"].bold.getData()[1][:4] == pytest.approx([3, 0, math.nan, -3], nan_ok=True)
+    curves.set_results(None)
+    qtbot.waitUntil(lambda: bool(curves.message))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_levels_show_the_hilltop_beside_a_cliff(sign):
+    hill = 0.9 - 0.03 * np.linspace(0, 1, 20) ** 2
+    bands = Bands.of(sign * np.concatenate([hill, np.full(30, -1e6), [np.nan]]), higher_is_better=sign > 0)
+    levels = sign * np.array(bands.levels)
+    assert (np.diff(levels) > 0).all()
+    assert np.count_nonzero((levels > hill.min()) & (levels < hill.max())) >= 3
+
+
+def test_untried_points_are_bridged_but_diverged_ones_stay_gaps():
+    nan = math.nan
+    values = np.array([[0, nan, 4], [nan, nan, nan], [4, nan, 8]])
+    tried = np.isfinite(values)
+    xs, ys = np.array([0, 1, 4]), np.arange(3)
+    assert bridged(xs, ys, values, tried).tolist() == [[0, 1, 4], [2, 3, 6], [4, 5, 8]]
+    tried[1, 1] = True
+    assert np.argwhere(np.isnan(bridged(xs, ys, values, tried))).tolist() == [[1, 1]]
+
+
+def test_the_landscape_paints_the_hilltop_and_marks_each_best(shown):
+    figure = shown(Landscape()).figure
+    [plot] = figure.plots
+    assert {name: best.parameters for name, best in plot.bests.items()} == {"gcv": BEST, "sure": BEST, "oracle": ORACLE}
+    image = figure.viewport().grab().toImage()
+    top, slope, gap = (image.pixelColor(on_screen(figure, plot, -1.75, y)) for y in (-3.1, -4.8, -5.5))
+    assert top.lightness() < slope.lightness() < gap.lightness() == 255
+
+
+def test_pointing_reads_the_landscape_and_a_click_or_enter_chooses(qtbot, shown):
+    landscape = shown(Landscape())
+    figure = landscape.figure
+    with qtbot.waitSignal(landscape.point_chosen) as chosen:
+        qtbot.mouseClick(figure.viewport(), Qt.LeftButton, pos=on_screen(figure, figure.plots[0], -1.1, -3.1))
+    assert chosen.args == [replace(ORACLE, mu0=0.1)]
+    assert landscape.readout.text().startswith("μ₀ = 0.1, λ = 0.001:  SSIM 0.88 ")
+    for _ in range(3):
+        qtbot.keyClick(figure, Qt.Key.Key_Down)
+    assert landscape.readout.text().endswith("diverged")
+    with qtbot.waitSignal(landscape.point_chosen) as chosen:
+        qtbot.keyClick(figure, Qt.Key.Key_Return)
+    assert chosen.args[0].lam == 1e-6
+
+
+def test_six_planes_through_the_oracle(qtbot, shown):
+    landscape = shown(Landscape())
+    for choice in (landscape.pair_choice, landscape.centre_choice):
+        with qtbot.waitSignal(landscape.planes_wanted):
+            qtbot.keyClick(choice, Qt.Key.Key_End)
+    assert landscape.centre == ORACLE and len(landscape.pairs) == 6
+    qtbot.waitUntil(lambda: len(landscape.figure.plots) == 6)
+    assert all(plot.contours.shapes and plot.bests["oracle"].parameters == ORACLE for plot in landscape.figure.plots)
+
+
+def test_without_a_truth_the_landscape_fills_in_with_the_deciding_criterion(shown, results):
+    landscape, live = shown(Landscape()), Results(picks={"result": results.picks["result"]}, summary=results.summary)
+    plane = [each for each in results.evaluations if replace(each.parameters, mu0=1e-2, lam=1e-4) == BEST]
+    drawn = []
+    for each in plane:
+        live.evaluations.append(replace(each, values={"gcv": each.values["gcv"]}))
+        landscape.set_results(live)
+        landscape.figure.refresh()
+        landscape.grab()
+        drawn.append(bool(landscape.figure.plots[0].contours.shapes))
+    assert landscape.figure.key.title == "GCV" and not landscape.centre_choice.isEnabled()
+    assert not any(drawn[:5]) and all(drawn[8:])
