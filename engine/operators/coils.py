@@ -74,7 +74,9 @@ def _signal_patches(calibration: np.ndarray) -> np.ndarray:
     size = [min(_PATCH, side // 2) for side in calibration.shape[1:]]
     windows = sliding_window_view(calibration, (len(calibration), *size))
     _, strengths, basis = np.linalg.svd(windows.reshape(-1, windows[0, 0, 0].size), full_matrices=False)
-    return basis[strengths > _THRESHOLD * strengths[0]].reshape(-1, len(calibration), *size)
+    # Strong noise passes the threshold too, but one smooth set of maps spans only so many patches.
+    most = round(min(2.25, 0.7 * len(calibration)) * size[0] * size[1])
+    return basis[strengths > _THRESHOLD * strengths[0]][:most].reshape(-1, len(calibration), *size)
 
 
 def _low_resolution(calibration: np.ndarray, shape: tuple[int, int]) -> np.ndarray:

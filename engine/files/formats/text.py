@@ -15,7 +15,8 @@ from engine.files.entries import Entry, Reading, in_memory
 from engine.limits import MAX_TEXT_BYTES
 
 _NUMBER = re.compile(r"[-+]?(?:(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?|nan|inf)", re.IGNORECASE | re.ASCII)
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_COMMENT = re.compile(r"^\s*%.*|(?:^|\s)#(?![A-Z#]).*")  # but #DIV/0! and #### are cells gone wrong
 _DELIMITERS = ";\t,| "
 _PLAIN = str.maketrans("\N{MINUS SIGN}\N{NO-BREAK SPACE}[]", "-   ")
 
@@ -41,8 +42,8 @@ def open_entries(path: Path, reading: Reading) -> Iterator[list[Entry]]:
 
 def parse_table(text: str) -> np.ndarray:
     """Titles, headers, row labels, comments and blank lines are passed over; a damaged row never is."""
-    lines = [(number, line.partition("#")[0]) for number, line in enumerate(text.translate(_PLAIN).splitlines(), 1)]
-    lines = [(number, line) for number, line in lines if line.strip() and not line.lstrip().startswith("%")]
+    bare = (_COMMENT.sub("", line) for line in text.translate(_PLAIN).splitlines())
+    lines = [(number, line) for number, line in enumerate(bare, 1) if line.strip()]
     middle = lines[max(len(lines) // 2 - 10, 0) :][:20]
     delimiter = max(_DELIMITERS, key=lambda delimiter: _fit(_split(middle, delimiter)))
     rows = _without_labels(_split(lines, delimiter))
@@ -54,7 +55,7 @@ def parse_table(text: str) -> np.ndarray:
             raise InputError(
                 f"line {row.line} has {len(row.cells)} values but line {rows[0].line} has {len(rows[0].cells)}"
             )
-    _check_separators(rows)
+    _check_separators(rows, delimiter)
     return np.array([[float(cell.replace(",", ".")) for cell in row.cells] for row in rows])
 
 
@@ -100,12 +101,12 @@ def _is_numbering(cells: list[str], below: list[_Row]) -> bool:
     return counts and (not cells[0] or not any(cell.isdigit() for row in below for cell in row.cells))
 
 
-def _check_separators(rows: list[_Row]) -> None:
-    """Refuse a table in which 1,234 could mean a thousand and more."""
+def _check_separators(rows: list[_Row], delimiter: str) -> None:
+    """Refuse a table in which 1,234 could mean over a thousand, or 1.234 could between semicolons."""
     cells = [(row.line, cell) for row in rows for cell in row.cells]
-    commas = [(line, cell) for line, cell in cells if "," in cell]
-    has_points = any("." in cell for _, cell in cells)
-    has_whole = any(cell.isdigit() and int(cell[:9]) for _, cell in cells)
-    if commas and (has_points or (has_whole and all(_THOUSANDS.fullmatch(cell) for _, cell in commas))):
-        line, cell = commas[0]
-        raise InputError(f"line {line}: the comma in {cell!r} is ambiguous; use decimal points and no other separators")
+    commas, points = ([(line, cell) for line, cell in cells if mark in cell] for mark in ",.")
+    suspects = commas or (points if delimiter == ";" else [])
+    has_whole = any(cell.isdigit() and cell.strip("0") for _, cell in cells)
+    if (commas and points) or (suspects and has_whole and all(_THOUSANDS.fullmatch(cell) for _, cell in suspects)):
+        line, cell = suspects[0]
+        raise InputError(f"line {line}: {cell!r} is ambiguous; use one kind of decimal mark and no thousands separator")
