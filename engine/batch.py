@@ -11,6 +11,7 @@ from engine.parameters import Parameters, TikhonovParameters
 from engine.settings import Settings
 
 Row = dict[str, Any]
+NOISE = 0.03  # what a simulation adds unless told otherwise: the paper's level
 # In a folder, text is notes or a kernel, and a BART header only describes the .cfl file beside it.
 _ENDINGS = set(INPUT_ENDINGS) - {".hdr", ".csv", ".tsv", ".txt", ".dlm", ".dat"}
 

@@ -17,6 +17,7 @@ from engine.scene import Recipe, Scene, load_scene
 from engine.settings import Settings
 
 SUMMARY = "summary.csv"
+FORMATS = (".png", ".tif", ".npy", ".mat", ".cfl", ".nii", ".nii.gz")
 
 
 def restore_folder(
@@ -37,6 +38,8 @@ def restore_folder(
     sources = [path for path in files_in(folder) if path.resolve() not in {Path(name).resolve() for name in shared}]
     if not sources:
         raise InputError(f"{folder}: this folder holds nothing to restore")
+    if output_ending not in (None, *FORMATS):
+        raise InputError(f"{output_ending} is not a format for results; choose one of {' '.join(FORMATS)}")
     out = make_folder(out)
     if out.samefile(folder):
         raise InputError(f"{out}: the results need a folder of their own")
@@ -51,6 +54,8 @@ def restore_folder(
             scene = load_scene(replace(recipe, source=str(source), truth=None), previous)
             outcome = yield from _restore(scene, settings, target, index, len(sources))
         except Exception as error:  # one file must not cost the night's run
+            if isinstance(error, InputError) and str(error).startswith(f"{recipe.kernel}:"):
+                raise  # a bad kernel is bad for every file
             outcome = {"status": "skipped", "message": message_for(error)}
         rows.append({"file": source.name, **outcome})
         write_csv(out / SUMMARY, rows)

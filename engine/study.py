@@ -7,15 +7,16 @@ from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import fmean
-from typing import Any, Literal, cast
+from typing import Any, cast
 
-from engine.batch import Progress, Row, make_folder
+from engine.batch import NOISE, Progress, Row, make_folder
 from engine.errors import InputError
 from engine.files.atomic import atomic_write
 from engine.files.outputs import check_outputs
 from engine.files.reports import parameter_columns, write_csv, write_json
 from engine.palette import MARKS
 from engine.problem import BlurProblem, Borders
+from engine.recipe import Kind
 from engine.records import Results
 from engine.scene import Recipe, Scene, load_scene
 from engine.settings import CRITERIA, LABELS, Criterion, Settings
@@ -27,10 +28,10 @@ CASES, MEANS, CHARTS = "cases.csv", "means.csv", ("chart.png", "chart.svg", "cha
 @dataclass(frozen=True)
 class Study:
     images: tuple[str, ...]  # sharp: files, or "sample:NAME"
-    kind: Literal["blur", "mri"]
+    kind: Kind
     operators: tuple[str, ...]  # kernels or masks: specs or files
     criteria: tuple[str, ...] = DEFAULT_CRITERIA
-    noise: float = 0.03
+    noise: float = NOISE
     borders: Borders = "periodic"
     settings: Settings = field(default_factory=lambda: Settings(search="grid"))  # for every criterion but `auto`
 

@@ -43,7 +43,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _dispatch(words: list[str]) -> int:
-    from explorer.commands import folder, study, tune, window
+    from explorer.commands import folder, learn, study, train, tune, window
 
     parser = _Parser(
         prog=PROGRAM,
@@ -54,7 +54,7 @@ def _dispatch(words: list[str]) -> int:
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", prog=PROGRAM, required=True)
-    for module in (tune, folder, study):
+    for module in (tune, folder, study, learn, train):
         module.register(commands)
 
     if not words or (len(words) == 1 and words[0] not in commands.choices and not words[0].startswith("-")):

@@ -8,8 +8,6 @@ from engine.errors import InputError
 from explorer.commands import Commands, options
 from explorer.commands.progress import shown
 
-FORMATS = ("png", "tif", "npy", "mat", "cfl", "nii", "nii.gz")
-
 
 def register(commands: Commands) -> None:
     parser = commands.add_parser(
@@ -20,7 +18,8 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument("folder", metavar="FOLDER", help="its files are restored; those of its subfolders are not")
     parser.add_argument("--out", required=True, metavar="FOLDER", help="for NAME-restored.* and summary.csv")
-    parser.add_argument("--format", choices=FORMATS, help="of the results (default: the input's, where it can be)")
+    meaning = "of the results: png, tif, npy, mat, cfl, nii or nii.gz (default: the input's, where it can be)"
+    parser.add_argument("--format", metavar="ENDING", help=meaning)
     options.add_operator(parser)
     options.add_method(parser)
     options.add_choice(parser, region=False)
@@ -33,7 +32,7 @@ def run(arguments: Namespace) -> int:
     from engine.folder import SUMMARY, restore_folder
 
     recipe, settings = options.recipe_from(arguments, arguments.folder), options.settings_from(arguments)
-    ending = arguments.format and f".{arguments.format}"
+    ending = arguments.format and f".{arguments.format.lstrip('.')}"
     restored = skipped = 0
     for step in shown(restore_folder(arguments.folder, arguments.out, recipe, settings, ending)):
         for row in step.rows:

@@ -3,20 +3,18 @@
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, get_args
+from typing import Any, get_args
 
+from engine.batch import NOISE, fixed
 from engine.errors import InputError
 from engine.operators.builders import spec_help
 from engine.operators.kernels import KERNELS
 from engine.operators.masks import MASKS
 from engine.parameters import Parameters, PnpParameters, TikhonovParameters
 from engine.problem import Borders, Region
+from engine.recipe import Recipe
 from engine.settings import Criterion, Grid, Method, Search, Settings, Span
 
-if TYPE_CHECKING:
-    from engine.recipe import Recipe
-
-NOISE = 0.03  # the paper's
 KERNEL_HELP = f"a file, or one of: {spec_help(KERNELS)}"
 MASK_HELP = f"a file, or one of: {spec_help(MASKS)}"
 GRID_OPTIONS = {"mu0": "--grid-mu0", "alpha": "--grid-alpha", "lam": "--grid-lambda"}
@@ -89,9 +87,7 @@ def add_choice(parser: ArgumentParser, region: bool = True) -> None:
     add("--parameters-from", metavar="WORKSPACE", help="the method and the parameters of a workspace's result")
 
 
-def recipe_from(arguments: Namespace, source: str) -> "Recipe":
-    from engine.recipe import Recipe
-
+def recipe_from(arguments: Namespace, source: str) -> Recipe:
     if not arguments.mri and (arguments.mask or arguments.maps):
         raise InputError("--mask and --maps need --mri")
     if not arguments.simulate and (arguments.noise is not None or arguments.noise_seed is not None):
@@ -138,8 +134,6 @@ def method_from(arguments: Namespace) -> Settings:
 
 def settings_from(arguments: Namespace) -> Settings:
     """The settings that the options of `add_method` and `add_choice` spell."""
-    from engine.batch import fixed
-
     settings = method_from(arguments)
     if (parameters := _fixed_parameters(arguments, settings)) is not None:
         if arguments.search not in (None, "manual") or settings.search == "grid":

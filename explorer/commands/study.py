@@ -4,6 +4,7 @@ from argparse import Namespace
 from dataclasses import replace
 from typing import get_args
 
+from engine.batch import NOISE, gather
 from engine.problem import Borders
 from engine.settings import LABELS, Criterion
 from explorer.commands import Commands, options
@@ -26,14 +27,13 @@ def register(commands: Commands) -> None:
     criteria = (*get_args(Criterion), "oracle")
     meaning = f"of {', '.join(criteria)} (default: sure gcv oracle auto); auto has its own search"
     add("--criteria", nargs="+", choices=criteria, metavar="NAME", help=meaning)
-    add("--noise", type=float, default=options.NOISE, metavar="S", help="a fraction of white (default: %(default)s)")
+    add("--noise", type=float, default=NOISE, metavar="S", help="a fraction of white (default: %(default)s)")
     add("--borders", choices=get_args(Borders), default="periodic", help="default: periodic, as in the paper")
     options.add_method(parser, searches=("grid", "paper"))
     parser.set_defaults(run=run)
 
 
 def run(arguments: Namespace) -> None:
-    from engine.batch import gather
     from engine.study import DEFAULT_CRITERIA, Study, means, run_study
 
     study = Study(

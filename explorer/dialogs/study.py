@@ -1,0 +1,164 @@
+"""Run images x kernels or masks x criteria, and watch the chart grow."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtWidgets import QCheckBox, QGridLayout, QPlainTextEdit, QVBoxLayout, QWidget
+
+# isort: split
+import pyqtgraph as pg
+
+from engine.batch import NOISE, Row, gather
+from engine.files.reading import INPUT_ENDINGS
+from engine.operators.builders import spec_help
+from engine.operators.kernels import KERNELS
+from engine.operators.masks import MASKS
+from engine.recipe import Kind
+from engine.settings import CRITERIA, LABELS, PAPER_GRID, Settings
+from engine.study import DEFAULT_CRITERIA, Study, bars, run_study
+from explorer import theme
+from explorer.dialogs.batch import Batch, BatchDialog, ask_folder
+from explorer.panels.fields import Number, Select, Switch, button, row
+from explorer.prompts import ask_open, file_filter
+from explorer.views.figure import Figure
+
+# The images and the operators that a new study starts with.
+EXAMPLES = {
+    "blur": (["sample:cameraman", "sample:coins"], ["gaussian:1.6", "shake:17,3"]),
+    "mri": (["sample:brain"], ["radial:0.1", "radial:0.2", "radial:0.3"]),
+}
+
+
+class StudyChart(Figure):
+    def __init__(self) -> None:
+        super().__init__("Study")
+        self.rows: Sequence[Row] = ()
+        self.plot = self.add_plot(x="Kernel or mask", y="Mean SSIM")
+        self.legend = self.add_legend(self.plot)
+        self.legend.setColumnCount(4)
+
+    def redraw(self) -> None:
+        self.plot.clear()
+        self.legend.clear()
+        self.set_message("" if self.rows else "The mean SSIM of each criterion appears here as the study runs.")
+        if not self.rows:
+            return
+        operators, width, series = bars(self.rows)
+        for name, (places, heights) in series.items():
+            colour = theme.colour(name)
+            self.plot.addItem(
+                pg.BarGraphItem(
+                    x=places,
+                    height=heights,
+                    width=0.92 * width,
+                    brush=colour,
+                    pen=pg.mkPen(None),
+                    name=LABELS[name],
+                )
+            )
+            for place, height in zip(places, heights, strict=True):
+                number = pg.TextItem(f"{height:.3f}", theme.current().text, anchor=(0, 0.5), angle=90)
+                number.setPos(place, height)
+                self.plot.addItem(number)
+        self.plot.getAxis("bottom").setTicks([list(enumerate(operators))])
+        self.plot.setRange(xRange=(-0.5, len(operators) - 0.5), yRange=(0, 1.2), padding=0)
+
+
+class Lines(QWidget):
+    """Files or specs, one a line."""
+
+    def __init__(self, tip: str, folders: bool) -> None:
+        super().__init__()
+        self.text = QPlainTextEdit(toolTip=tip, tabChangesFocus=True)
+        self.text.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+        self.setFocusProxy(self.text)
+        kinds = file_filter("Data", INPUT_ENDINGS)
+        self.buttons = [button("Add file…", "Add a file to the list", lambda: ask_open(self, "Add", kinds, self._add))]
+        if folders:
+            tip = "Add every image of a folder"
+            self.buttons.append(button("Add folder…", tip, lambda: ask_folder(self, tip, self._add)))
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.text)
+        layout.addWidget(row(*self.buttons))
+
+    @property
+    def lines(self) -> list[str]:
+        return [line.strip() for line in self.text.toPlainText().splitlines() if line.strip()]
+
+    def _add(self, path: str | Path) -> None:
+        self.text.appendPlainText(str(path))
+
+
+class StudyDialog(BatchDialog):
+    def __init__(self, settings: Settings, parent: QWidget | None = None) -> None:
+        super().__init__("Study: compare the criteria", parent)
+        self.settings = settings
+        self.kind = Switch({"blur": ("Blur", "Blur each image"), "mri": ("MRI", "Sample each image's k-space")})
+        self.images = Lines("Sharp images, one a line: a file, a folder or sample:NAME", folders=True)
+        tip = f"One a line. Kernels: a file, {spec_help(KERNELS)}.\nMasks: a file, {spec_help(MASKS)}."
+        self.operators = Lines(tip, folders=False)
+        self.noise = Number("The deviation of the added noise, as a fraction of white", 0, 1, 0.01)
+        self.noise.display(NOISE)
+        self.borders = Select(
+            "What lies past the image's edge", {"periodic": "Periodic, as in the paper", "real": "Real"}
+        )
+        self.borders.display("periodic")
+        grids = {"grid": f"The window's ({settings.grid.size:,} points)", "paper": f"The paper's ({PAPER_GRID.size:,})"}
+        self.grid = Select("The grid that every criterion but the automatic one searches", grids)
+        self.grid.display("grid")
+        boxes = QWidget()
+        layout = QGridLayout(boxes)
+        layout.setContentsMargins(0, 0, 0, 0)
+        self.criteria = {}
+        for index, name in enumerate(dict.fromkeys((*DEFAULT_CRITERIA, *CRITERIA[settings.method]))):
+            self.criteria[name] = QCheckBox(LABELS[name], checked=name in DEFAULT_CRITERIA, toolTip="Give it a bar")
+            layout.addWidget(self.criteria[name], *divmod(index, 2))
+
+        self.form.add("Problem", self.kind)
+        self.form.add("Images", self.images)
+        self.form.add("Kernels or masks", self.operators)
+        self.form.add("Noise", self.noise)
+        self.form.add("Borders", self.borders)
+        self.form.add("Criteria", boxes)
+        self.form.add("Grid", self.grid)
+        self.form.add("Results in", self.out)
+        self.form.setRowVisible(self.grid, settings.method == "pnp")
+        self.out.set_fallback(Path.home() / "pnp-study")
+        self.out.line.setToolTip("The folder for the results. A study that was stopped goes on from what it holds")
+        self.controls.setFixedWidth(self.fontMetrics().horizontalAdvance("m" * 34))
+        self.chart = StudyChart()
+        self.body.addWidget(self.chart, 1)
+
+        self.kind.chosen.connect(self._choose_kind)
+        self.kind.display("blur")
+        self._choose_kind("blur")
+        self.resize(1040, 600)
+
+    def batch(self, out: Path) -> Batch:
+        kind: Kind = "blur" if self.kind.buttons["blur"].isChecked() else "mri"
+        study = Study(
+            images=tuple(gather(self.images.lines)),
+            kind=kind,
+            operators=tuple(self.operators.lines),
+            criteria=tuple(name for name, box in self.criteria.items() if box.isChecked()),
+            noise=self.noise.value(),
+            borders=self.borders.currentData(),
+            settings=replace(self.settings, search=self.grid.currentData(), parameters=None, region=None),
+        )
+        return lambda: run_study(study, out)
+
+    def show_rows(self) -> None:
+        self.chart.rows = self.rows
+        self.chart.request_redraw()
+
+    def outcome(self) -> str:
+        return f"The tables and the chart are in {self.out.path}."
+
+    def _choose_kind(self, kind: str) -> None:
+        """The lists follow the kind, unless the user has edited them."""
+        self.borders.setEnabled(kind == "blur")
+        for place, field in enumerate((self.images, self.operators)):
+            if field.lines in ([], *(example[place] for example in EXAMPLES.values())):
+                field.text.setPlainText("\n".join(EXAMPLES[kind][place]))
