@@ -1,13 +1,13 @@
 """Steps a generator off the GUI thread and hands what it yields to the GUI thread in batches."""
 
-import logging
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable
+from typing import Any
 
 from PySide6.QtCore import QObject, QThread, QTimer, Signal, Slot
 
-from engine.errors import InputError
+from engine.messages import message_for
 
 DELIVERY_MS = 33
 
@@ -15,18 +15,6 @@ Work = Callable[[], Iterable[object]]
 
 # Dropping a running QThread aborts the process, so each is held here until it has ended.
 _threads: set["_Run"] = set()
-
-
-def message_for(error: BaseException) -> str:
-    """One line for the user."""
-    if isinstance(error, InputError):
-        return str(error)
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}"
-    if isinstance(error, MemoryError):
-        return "There is not enough memory for this."
-    logging.getLogger(__name__).error("unexpected failure", exc_info=error)
-    return f"Unexpected {type(error).__name__}: {' '.join(str(error).split())}"
 
 
 def running_threads() -> list[QThread]:
@@ -149,6 +137,12 @@ class Worker(QObject):
             self._last.wait()
             self._last = None
 
+    def finish(self) -> None:
+        """Wait for the job to reach its end, as a save must before the window closes."""
+        if self._run is not None:
+            self._run.wait()
+        self.close()
+
     def _hand_over(self, run: _Run) -> None:
         if items := [run.items.popleft() for _ in range(len(run.items))]:
             self.delivered.emit(items)
@@ -165,3 +159,34 @@ class Worker(QObject):
                 self.succeeded.emit()
             else:
                 self.failed.emit(run.error)
+
+
+class Errand(Worker):
+    """A worker whose jobs each bring their own receiver."""
+
+    def __init__(self, parent: QObject, complain: Callable[[str], None]) -> None:
+        super().__init__(parent)
+        self._receive: Callable[[list[Any]], object] | None = None
+        self._then: Callable[[], object] | None = None
+        self.delivered.connect(self._pass_on)
+        self.succeeded.connect(self._conclude)
+        self.failed.connect(complain)
+
+    def run(
+        self,
+        work: Work,
+        receive: Callable[[list[Any]], object] | None = None,
+        then: Callable[[], object] | None = None,
+    ) -> None:
+        """`receive` gets each batch, and `then` is called if the job reaches its end."""
+        self._receive, self._then = receive, then
+        self.start(work)
+
+    def _pass_on(self, items: list[Any]) -> None:
+        if self._receive is not None:
+            self._receive(items)
+
+    def _conclude(self) -> None:
+        then, self._then, self._receive = self._then, None, None
+        if then is not None:
+            then()
