@@ -1,6 +1,7 @@
 """From a recipe to a problem: read the files, build the kernel or the mask, and simulate if asked to."""
 
 import json
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,7 +14,7 @@ from engine.files.images import grey, read_image, read_kernel, read_mask
 from engine.files.kspace import holds_complex, is_fully_sampled, read_maps, read_mri
 from engine.files.reading import ending, naming
 from engine.operators.builders import Builder, is_spec
-from engine.operators.coils import calibration_region, espirit, prewhiten, root_sum_of_squares
+from engine.operators.coils import calibration_region, espirit, nonzero, prewhiten, root_sum_of_squares
 from engine.operators.fourier import to_image
 from engine.operators.kernels import KERNELS, build_kernel, normalise_kernel, turn_kernel
 from engine.operators.masks import MASKS, build_mask, describe_rate
@@ -61,14 +62,13 @@ class _Loader:
     def read(self, role: str, reader: Callable[[str, Reading], Loaded]) -> Loaded:
         file = str(getattr(self.recipe, role))
         given = {key: str(value) for key, value in self.recipe.choices.items() if role_of(key) == role}
-        source = self.inputs.get("source")
-        # A truth or maps follow the source's slice, and a mask is fitted to its shape.
-        places = {c.key: c.chosen for c in source.choices if c.chosen.isdigit()} if source else {}
-        depends_on = source.array.shape if source and role == "mask" else places if role != "kernel" else None
-        request = json.dumps([file, self.recipe.kind, given, depends_on], sort_keys=True)
+        # The other files of a scan follow the source's slice, and a mask is fitted to its shape.
+        source = None if role == "kernel" else self.inputs.get("source")
+        places = {choice.key: choice.chosen for choice in source.choices if choice.chosen.isdigit()} if source else {}
+        request = json.dumps([file, self.recipe.kind, given, places, source and source.array.shape], sort_keys=True)
         loaded = self.known.get(role)
         if loaded is None or loaded.request != request:
-            reading = Reading(given, role, defaults=places if role in ("truth", "maps") else {})
+            reading = Reading(given, role, defaults=places)
             loaded = reader(file, reading)
             unused = sorted(given.keys() - {choice.key for choice in reading.choices})
             notes = [
@@ -96,7 +96,7 @@ class _Loader:
                 raise InputError(f"no {role} has been drawn")
             self.inputs[role] = loaded
             return loaded.array
-        is_misspelt = not Path(text).suffix[1:2].isalpha() and not Path(text).exists()
+        is_misspelt = not Path(text).suffix[1:2].isalpha() and not os.path.exists(text)
         return build(text) if is_spec(text, builders) or is_misspelt else self.read(role, reader).array
 
     def truth(self, shape: tuple[int, ...], white: float) -> np.ndarray:
@@ -189,7 +189,7 @@ def _scan(loader: _Loader, source: Loaded, wanted: np.ndarray) -> tuple[Problem,
     with naming(recipe.maps or recipe.source):
         if maps is None and len(measured) > 1:
             separate = source.extras.get("calibration")
-            rows, columns = calibration_region(mask if separate is None else separate.any(axis=0))
+            rows, columns = calibration_region(mask if separate is None else nonzero(separate))
             centre = (measured if separate is None else separate)[:, rows, columns]
             maps = espirit(centre, mask.shape)
             loader.notes.append(f"Maps of {len(maps)} coils by ESPIRiT, from the central {size_text(centre.shape[1:])}")

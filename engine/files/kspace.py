@@ -11,7 +11,7 @@ from engine.files.entries import Entry, Loaded, Reading
 from engine.files.images import CENTRES, TRUTH_NAMES, grey, image_of, is_plane
 from engine.files.reading import choose_entry, opened, read_plane, single_precision
 from engine.limits import MAX_KSPACE_PIXELS, MIN_SIDE
-from engine.operators.coils import root_sum_of_squares
+from engine.operators.coils import nonzero, root_sum_of_squares
 from engine.operators.fourier import to_image, to_kspace
 from engine.problem import size_text
 
@@ -111,13 +111,13 @@ def _conventional(stored: Loaded, reading: Reading) -> Loaded:
         values = np.fft.fftshift(values, (1, 2))
     # k = fft2(image) has the image's origin in the corner too; a shifted copy of centred k-space does not.
     image = root_sum_of_squares(to_image(values))
-    edge, cross = _edge_level(image), _edge_level(np.fft.ifftshift(image))
-    from_corner = uncentred and edge > 0.5 * cross
+    edge_moved = _edge_likeness(np.fft.ifftshift(image)) / _edge_likeness(image)
+    from_corner = uncentred and edge_moved > 1
     if reading.choose("origin", CENTRES, from_corner, quiet=not uncentred):
         rows, columns = ((np.arange(side) - side // 2) * (side // 2) / side for side in size.shape)
         values = values * np.exp(2j * np.pi * np.add.outer(rows, columns)).astype(np.complex64)
-    elif edge > 4 * cross:
-        reading.notes.append("the object lies in the image's corners; origin=corner brings it to the middle")
+    elif edge_moved > 4:
+        reading.notes.append("the image seems to be split over its corners; origin=corner brings it to the middle")
     return Loaded(values, stored.extras | {"acquired": _acquired(values)})
 
 
@@ -128,12 +128,15 @@ def _central_share(size: np.ndarray) -> float:
     return float(energy[middle].sum() / energy.sum())
 
 
-def _edge_level(image: np.ndarray) -> float:
-    return float(image[[0, -1]].mean() + image[:, [0, -1]].mean())
+def _edge_likeness(image: np.ndarray) -> float:
+    """A picture's true edge is dark, or does not match the opposite one. A cut through its middle is neither."""
+    lines = np.hstack([image[[-2, -1, 0, 1]], image.T[[-2, -1, 0, 1]]]) / image.max()
+    before, across, after = np.abs(np.diff(lines, axis=0)).mean(axis=1) + 1e-3
+    return float((2 * across / (before + after)) ** 2 / (lines.mean() + 1e-3))
 
 
 def _acquired(kspace: np.ndarray) -> np.ndarray:
     """Where it is not zero; but a stray zero on otherwise whole lines is a measurement."""
-    filled = kspace.any(axis=0)
+    filled = nonzero(kspace)
     lines = np.outer(filled.any(axis=1), filled.any(axis=0))
     return lines if filled.sum() >= 0.999 * lines.sum() else filled

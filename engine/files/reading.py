@@ -49,7 +49,7 @@ def ending(path: str | Path) -> str:
 def locate(file: str | Path) -> Path:
     if str(file).startswith(SAMPLE):
         return Path(str(files("assets") / "samples" / f"{str(file).removeprefix(SAMPLE)}.png"))
-    return Path(file).expanduser()
+    return Path(file)
 
 
 @contextmanager

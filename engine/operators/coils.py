@@ -10,11 +10,17 @@ SMALLEST_CALIBRATION = 6
 LARGEST_CALIBRATION = 32
 _PATCH = 6
 _THRESHOLD = 0.02  # of the largest singular value: what lies below is noise
+_VIRTUAL_COILS = 20  # larger arrays are solved for in their principal components, as the cost is cubic
 _GRID = 96  # sensitivities are smooth, so they are solved for on this many points a side and interpolated
 
 
 def root_sum_of_squares(coils: np.ndarray) -> np.ndarray:
     return np.hypot.reduce(np.abs(coils), axis=0)  # hypot neither overflows nor underflows, whatever the units
+
+
+def nonzero(kspace: np.ndarray) -> np.ndarray:
+    """Where any coil holds a value."""
+    return np.asarray(kspace.reshape(-1, *kspace.shape[-2:]).any(axis=0))
 
 
 def calibration_region(mask: np.ndarray) -> tuple[slice, slice]:
@@ -40,7 +46,8 @@ def espirit(calibration: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     Their phase is that of the low-resolution image, so the image that goes with them is nearly real.
     """
     calibration = (calibration / np.abs(calibration).max()).astype(np.complex64)
-    patches = _signal_patches(calibration)
+    virtual = np.linalg.svd(calibration.reshape(len(calibration), -1), full_matrices=False).U[:, :_VIRTUAL_COILS]
+    patches = _signal_patches(np.tensordot(virtual.conj().T, calibration, 1))
     places = [np.linspace(0, side - 1, min(side, _GRID)) for side in shape]
     down, across = (
         np.exp(2j * np.pi * np.outer(place - side // 2, np.arange(length)) / side).astype(np.complex64)
@@ -51,10 +58,10 @@ def espirit(calibration: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     for wave in down:
         images = np.einsum("ncyx,y,wx->wcn", patches, wave, across, optimize=True)
         rows.append(np.linalg.eigh(images @ images.conj().swapaxes(1, 2)).eigenvectors[..., -1])
-    coarse = np.moveaxis(np.array(rows), -1, 0)
+    coarse = np.tensordot(virtual, np.array(rows), (1, 2))
 
     blurred = _low_resolution(calibration, shape)
-    nearest = np.ix_(range(len(blurred)), *(place.round().astype(int) for place in places))
+    nearest = np.ix_(np.arange(len(blurred)), *(place.round().astype(int) for place in places))
     down, across = (_interpolation(place, side) for place, side in zip(places, shape, strict=True))
     maps = _in_phase(down @ _in_phase(coarse, blurred[nearest]) @ across.T, blurred)
     return maps / np.maximum(root_sum_of_squares(maps), 1e-12)

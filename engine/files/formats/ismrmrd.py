@@ -8,6 +8,7 @@ import numpy as np
 
 from engine.errors import InputError
 from engine.files.entries import Entry, Index, Read, Reading
+from engine.operators.coils import nonzero
 from engine.operators.fourier import to_image, to_kspace
 
 # The standard numbers its flags from 1.
@@ -38,8 +39,8 @@ class Encoding:
             return kspace
         rows = kspace.shape[-2]
         kept = round(rows * wanted / encoded)
-        filled = kspace.reshape(-1, *kspace.shape[-2:]).any(axis=0)
-        along = filled.any(axis=1)
+        filled = nonzero(kspace)
+        along = np.asarray(filled.any(axis=1))
         if filled.sum() < 0.99 * along.sum() * filled.any(axis=0).sum():
             return kspace  # gaps within readouts would be smeared over their neighbours
         reading.notes.append(f"readout oversampling removed ({rows} to {kept} samples)")

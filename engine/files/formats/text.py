@@ -4,15 +4,16 @@ import csv
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from charset_normalizer import from_bytes
 
 from engine.errors import InputError
 from engine.files.entries import Entry, Reading, in_memory
-from engine.limits import MAX_TEXT_BYTES
+from engine.limits import MAX_TEXT_BYTES, MAX_TEXT_VALUES
 
 _NUMBER = re.compile(r"[-+]?(?:(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?|nan|inf)", re.IGNORECASE | re.ASCII)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -21,13 +22,18 @@ _DELIMITERS = ";\t,| "
 _PLAIN = str.maketrans("\N{MINUS SIGN}\N{NO-BREAK SPACE}[]", "-   ")
 
 
-class _Row(NamedTuple):
+@dataclass
+class _Row:
     line: int
     cells: list[str]
 
-    @property
+    @cached_property
     def numbers(self) -> int:
         return sum(map(bool, map(_NUMBER.fullmatch, self.cells)))
+
+    @property
+    def words(self) -> int:
+        return len(self.cells) - self.cells.count("") - self.numbers
 
 
 @contextmanager
@@ -44,7 +50,7 @@ def parse_table(text: str) -> np.ndarray:
     """Titles, headers, row labels, comments and blank lines are passed over; a damaged row never is."""
     bare = (_COMMENT.sub("", line) for line in text.translate(_PLAIN).splitlines())
     lines = [(number, line) for number, line in enumerate(bare, 1) if line.strip()]
-    middle = lines[max(len(lines) // 2 - 10, 0) :][:20]
+    middle = [(number, line[:2000]) for number, line in lines[max(len(lines) // 2 - 10, 0) :][:20]]
     delimiter = max(_DELIMITERS, key=lambda delimiter: _fit(_split(middle, delimiter)))
     rows = _without_labels(_split(lines, delimiter))
     for row in rows:
@@ -60,10 +66,12 @@ def parse_table(text: str) -> np.ndarray:
 
 
 def _split(lines: list[tuple[int, str]], delimiter: str) -> list[_Row]:
-    rows = []
+    rows, count = [], 0
     for number, line in lines:
         line = " ".join(line.split()) if delimiter == " " else line
         cells = next(csv.reader([line.rstrip("; \t")], delimiter=delimiter, skipinitialspace=True))
+        if (count := count + len(cells)) > MAX_TEXT_VALUES:
+            raise InputError(f"it is past the limit of {MAX_TEXT_VALUES:,} values for text; save it as .npy")
         cells = [cell.strip() for cell in cells]
         while cells and not cells[-1]:
             cells.pop()
@@ -74,11 +82,11 @@ def _split(lines: list[tuple[int, str]], delimiter: str) -> list[_Row]:
 
 def _fit(rows: list[_Row]) -> int:
     """Under the wrong delimiter, each right one spoils a cell."""
-    return sum(row.numbers - 2 * (len(list(filter(None, row.cells))) - row.numbers) * (row.numbers > 0) for row in rows)
+    return sum(row.numbers - 2 * row.words for row in rows if row.numbers)
 
 
 def _without_labels(rows: list[_Row]) -> list[_Row]:
-    body = [place for place, row in enumerate(rows) if 2 * row.numbers > len(list(filter(None, row.cells)))]
+    body = [place for place, row in enumerate(rows) if row.numbers > row.words]
     if not body:
         raise InputError("it holds no table of numbers")
     width = len(rows[body[-1]].cells)

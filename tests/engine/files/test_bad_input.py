@@ -157,6 +157,12 @@ def test_unusable_raw_data(tmp_path, refused):
     refused("a.hdr", "whole numbers", mri_scene, tmp_path / "a.cfl")
 
 
+@pytest.mark.parametrize("lines", [1100, 9000])
+def test_text_past_its_limits(tmp_path, refused, lines):
+    (tmp_path / "k.csv").write_text(("1," * 2000 + "\n") * lines)
+    refused("k.csv", "past the limit .* save it as .npy", blur_scene, "sample:cat", tmp_path / "k.csv")
+
+
 def huge(path, shape):
     """Only a header, or a file with a hole where its values would be."""
     end = path.name.removeprefix("a.")

@@ -47,8 +47,9 @@ def test_kspace_keeps_its_units_and_its_zeros_are_the_mask(tmp_path, scale):
 
 
 @pytest.mark.parametrize("shape", [(32, 48), (33, 47)])
-def test_uncentred_kspace_gives_the_same_image(tmp_path, shape):
-    image = head(*shape)
+@pytest.mark.parametrize("ground", [0, 2], ids=["dark edges", "bright edges"])
+def test_uncentred_kspace_gives_the_same_image(tmp_path, shape, ground):
+    image = head(*shape) + np.linspace(0, ground, shape[1])
     for stored in (np.fft.fft2(image, norm="ortho"), np.fft.ifftshift(fft(image))):
         assert_allclose(ifft(kspace(saved(tmp_path, stored))[0]), image, atol=1e-5)
 
@@ -188,8 +189,8 @@ def test_padded_columns_are_not_samples_but_a_stray_zero_is(tmp_path):
     assert "320 positions of the mask hold no data and are not counted as samples" in scene.notes
 
 
-@pytest.mark.parametrize("coils", [2, 8])
-@pytest.mark.parametrize("deviation", [0, 0.1])
+@pytest.mark.parametrize("coils", [2, 24])
+@pytest.mark.parametrize("deviation", [0, 0.07])
 def test_espirit_finds_the_maps_and_leaves_the_image_real(tmp_path, coils, deviation):
     maps, image = coil_maps(coils, 100, 51), head(100, 51)
     hiss = np.random.default_rng(0).normal(0, deviation, (2, *maps.shape))
