@@ -11,11 +11,11 @@ from engine.problem import Region
 
 Method = Literal["pnp", "tikhonov"]
 Search = Literal["auto", "grid", "paper", "manual"]
-Criterion = Literal["auto", "gcv", "sure", "wgcv", "wsure", "heldout", "lcurve", "discrepancy"]
+Criterion = Literal["auto", "gcv", "sure", "wgcv", "wsure", "heldout", "guarded", "lcurve", "discrepancy"]
 
 # For Tikhonov, which is linear, SURE is also known as UPRE.
 CRITERIA: dict[Method, tuple[Criterion, ...]] = {
-    "pnp": ("auto", "gcv", "sure", "wgcv", "wsure", "heldout"),
+    "pnp": ("auto", "gcv", "sure", "wgcv", "wsure", "heldout", "guarded"),
     "tikhonov": ("auto", "gcv", "sure", "heldout", "lcurve", "discrepancy"),
 }
 LABELS = {
@@ -25,6 +25,7 @@ LABELS = {
     "wgcv": "Weighted GCV",
     "wsure": "Weighted SURE",
     "heldout": "Held-out error",
+    "guarded": "Guarded held-out",
     "lcurve": "L-curve corner",
     "discrepancy": "Discrepancy",
     "ssim": "SSIM",
@@ -85,6 +86,7 @@ class Settings:
     denoiser: str = "compact"  # "compact", "drunet" or a file
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     seed: int = 0
+    hold_lines: bool = False  # for MRI: hold out whole lines of k-space instead of scattered samples
     grid: Grid = Grid()  # for search="grid"
     parameters: Parameters | None = None  # for search="manual"; None there means DPIR's schedule
     region: Region | None = None  # where a large image is tuned; None chooses
