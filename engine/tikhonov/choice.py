@@ -1,0 +1,181 @@
+"""Choosing lambda from the data alone."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from scipy import optimize
+
+from engine import criteria
+from engine.settings import Span
+from engine.tikhonov.steps import Steps
+
+Lambdas = tuple[float, ...]
+
+CRITERIA = ("gcv", "heldout", "sure", "lcurve", "discrepancy")
+JOINT = ("gcv", "sure", "heldout")  # these choose several lambdas at once; the others scale them together
+STEP_SECONDS = 0.1
+UNDEFINED = 1e150  # above any cost, yet safe to square
+
+
+class Fit(NamedTuple):
+    """One solution x, with r = y - A x, P = sum_j lambda_j^2 L_j'L_j and the hat matrix H = A (A'A + P)^-1 A'."""
+
+    residual: float  # |r|^2
+    freedom: float  # trace(I - H)
+    count: float  # of measured values
+    penalty: float  # x'P x
+    slope: float  # r'H r: scaling P by t changes |r|^2 at the rate 2 r'H r
+
+    def lcurve(self) -> float:
+        """Minus the curvature of (log |r|, log |L x|)."""
+        rho, eta, slope = (
+            value / (self.residual + self.penalty) for value in (self.residual, self.penalty, self.slope)
+        )
+        return 2 * rho * eta * (1 - rho * eta / (2 * slope)) / math.hypot(rho, eta) ** 3
+
+    def discrepancy(self, variance: float) -> float:
+        """Zero where the residual is as large as the noise: |r|^2 = M v."""
+        return math.log(self.residual / (self.count * variance)) ** 2
+
+
+class Model(Protocol):
+    sweep: Span  # of lambda |L| / |A|
+    tolerance: float  # of log(lambda)
+
+    def fit(self, lambdas: Sequence[float]) -> Fit: ...
+
+    def held_out(self, lambdas: Sequence[float]) -> float:
+        """The mean squared error of predicting measurements that the solution did not see."""
+
+
+class Choice(NamedTuple):
+    criterion: str
+    lambdas: Lambdas
+    reason: str
+    variance: float  # of the noise, as the residual there shows it
+
+
+class _OutOfTime(Exception):
+    pass
+
+
+class Search:
+    """A sweep along which all lambdas grow together, then a minimiser from each criterion's best point on it."""
+
+    def __init__(self, model: Model, scales: Sequence[float], variance: float = math.nan) -> None:
+        """`scales` holds |A| / |L_j| for each regulariser, and `variance` is that of one measured value."""
+        self.model, self.scales, self.variance = model, scales, variance
+        self.sweep = [self._along(factor) for factor in model.sweep.values()]
+        self.fit, self._held_out = cache(model.fit), cache(model.held_out)
+        self._picks: dict[str, Lambdas] = {}
+
+    def value(self, name: str, lambdas: Lambdas) -> float:
+        """A criterion, lower being better, or one of the L-curve's coordinates. NaN where it is undefined."""
+        if name == "heldout":
+            return self._held_out(lambdas)
+        fit = self.fit(lambdas)
+        formulas: dict[str, Callable[[], float]] = {
+            "gcv": lambda: criteria.gcv(fit.residual, max(fit.freedom, 0), fit.count),
+            "sure": lambda: criteria.sure(fit.residual, fit.freedom, fit.count, self.variance),
+            "lcurve": fit.lcurve,
+            "discrepancy": lambda: fit.discrepancy(self.variance),
+            "residual": lambda: math.sqrt(fit.residual),
+            "seminorm": lambda: math.sqrt(fit.penalty) / max(lambdas),
+        }
+        try:
+            return formulas[name]()
+        except (ArithmeticError, ValueError):  # no residual, no penalty or no noise
+            return math.nan
+
+    def values(self, lambdas: Lambdas) -> dict[str, float]:
+        return {name: self.value(name, lambdas) for name in (*CRITERIA, "residual", "seminorm")}
+
+    def is_defined(self, criterion: str) -> bool:
+        return any(math.isfinite(self.value(criterion, lambdas)) for lambdas in self.sweep)
+
+    def is_at_edge(self, lambdas: Lambdas) -> bool:
+        largest = max(lam / scale for lam, scale in zip(lambdas, self.scales, strict=True))
+        return not 1.2 * self.model.sweep.low < largest < self.model.sweep.high / 1.2
+
+    def minimise(self, criterion: str) -> Steps[Lambdas]:
+        """Return the criterion's pick, yielding between short steps.
+
+        SciPy's minimisers cannot be stepped. So one that runs out of time is abandoned and started again, and since
+        every cost is remembered it is back where it was at once.
+        """
+        costs: dict[Lambdas, float] = {}
+        out_of_time = False
+
+        def cost(lambdas: Lambdas) -> float:
+            nonlocal out_of_time
+            if lambdas not in costs:
+                if out_of_time:
+                    raise _OutOfTime
+                value = self.value(criterion, lambdas)
+                costs[lambdas] = UNDEFINED if math.isnan(value) else value
+                out_of_time = time.monotonic() > deadline
+            return costs[lambdas]
+
+        while criterion not in self._picks:
+            deadline, out_of_time = time.monotonic() + STEP_SECONDS, False
+            try:
+                start = self._minimise_along_sweep(cost)
+                is_joint = len(start) > 1 and criterion in JOINT
+                self._picks[criterion] = self._minimise_jointly(cost, start) if is_joint else start
+            except _OutOfTime:
+                yield
+        return self._picks[criterion]
+
+    def safe_choice(self) -> Steps[Choice]:
+        """Whether GCV's pick or the held-out error's should stand, and why: the one that smooths more.
+
+        GCV is the more precise on white noise, where held-out error smooths a little too little. But under correlated
+        noise or a slightly wrong kernel GCV takes the error for detail, and its lambda collapses.
+        """
+        name, lambdas = "gcv", (yield from self.minimise("gcv"))
+        reason = "GCV decided: with one coil, Tikhonov cannot predict hidden samples at any λ."
+        if self.is_defined("heldout"):
+            reason = "GCV decided: it smooths at least as much as held-out error, so it is not fitting the noise."
+            if not self.fit(lambdas).freedom >= self.fit(other := (yield from self.minimise("heldout"))).freedom:
+                name, lambdas = "heldout", other
+                reason = (
+                    "Held-out error decided: GCV smooths less, as it does under correlated noise or an inexact model."
+                )
+        fit = self.fit(lambdas)
+        return Choice(
+            name, lambdas, reason, criteria.noise_variance(fit.residual, fit.freedom) if fit.freedom > 0 else 0
+        )
+
+    def _along(self, factor: float) -> Lambdas:
+        return tuple(factor * scale for scale in self.scales)
+
+    def _minimise_along_sweep(self, cost: Callable[[Lambdas], float]) -> Lambdas:
+        factors = self.model.sweep.values()
+        best = int(np.argmin([cost(lambdas) for lambdas in self.sweep]))
+        bounds = math.log(factors[max(best - 1, 0)]), math.log(factors[min(best + 1, len(factors) - 1)])
+        found = optimize.minimize_scalar(  # Brent's method
+            lambda t: cost(self._along(math.exp(t))), bounds=bounds, options={"xatol": self.model.tolerance}
+        )
+        return min(self.sweep[best], self._along(math.exp(found.x)), key=cost)
+
+    def _minimise_jointly(self, cost: Callable[[Lambdas], float], start: Lambdas) -> Lambdas:
+        size, origin = len(start), np.log(start)
+        bounds = optimize.Bounds(np.log(self.sweep[0]) - 2, np.log(self.sweep[-1]) + 2)
+        options = {
+            "initial_simplex": origin + np.vstack([np.zeros(size), np.eye(size)]),
+            "xatol": math.inf,  # a useless regulariser's lambda sinks for ever, so only the cost can say when to stop
+            "fatol": 0.1 * self.model.tolerance**2 * abs(cost(start)),
+            "maxfev": 200 * size,
+        }
+        found = optimize.minimize(
+            lambda logs: cost(tuple(np.exp(logs).tolist())),
+            origin,
+            method="Nelder-Mead",
+            bounds=bounds,
+            options=options,
+        )
+        return min(start, tuple(np.exp(found.x).tolist()), key=cost)

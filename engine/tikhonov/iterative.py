@@ -1,0 +1,94 @@
+"""Problems that no transform diagonalises: true borders, reflexive ones under a lopsided kernel, and coils."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+import torch
+from scipy import ndimage
+from torch import Tensor
+
+from engine.devices import describe_device
+from engine.operators.base import Operator, dot, to_array
+from engine.operators.factory import operator_for
+from engine.problem import BlurProblem, Problem
+from engine.settings import Span
+from engine.tikhonov.choice import Fit
+from engine.tikhonov.regularisers import stencils
+from engine.tikhonov.steps import Steps
+
+MOST_ROUNDS = 6
+
+
+class Iterative:
+    """Candidates run with some measurements hidden, so that one solve serves every criterion."""
+
+    sweep = Span(1e-3, 10, 13)
+    tolerance = 0.1
+
+    def __init__(
+        self,
+        problem: Problem,
+        names: Sequence[str],
+        seed: int = 0,
+        device: torch.device | str = "cpu",
+        dtype: torch.dtype = torch.float32,
+    ) -> None:
+        self.names, self.device_name = names, describe_device(torch.device(device))
+        operator = operator_for(problem, device, dtype)
+        self.operator = operator.changed(steps=2 * operator.steps)  # PnP's solves start closer, and are damped more
+        self.unit = float(np.abs(problem.measured).max()) or 1.0  # keeps float32's squares within range
+        self.y = self.operator.load(problem.measured / self.unit)
+        self.powers = [sum(map(self.operator.power, stencils(name))) for name in names]
+        self.edges = "reflect" if isinstance(problem, BlurProblem) and problem.borders == "reflexive" else "wrap"
+        self.partial, self.scored = self.operator.hiding(seed)
+        signs = np.random.default_rng(seed).choice(np.float32([-1, 1]), problem.measured.shape)
+        self.probe = self.partial.observed * self.operator.load(signs)
+        self._candidate = lru_cache(1)(lambda lambdas: self._solve(self.partial, self.y, lambdas))
+
+    def fit(self, lambdas: Sequence[float]) -> Fit:
+        operator = self.partial
+
+        def hat(v: Tensor) -> Tensor:
+            return operator.forward(self._solve(operator, v, lambdas))
+
+        x = self._candidate(tuple(lambdas))
+        residual, squared = operator.observed * self.y - operator.forward(x), self.unit**2
+        return Fit(
+            residual=squared * float(dot(residual, residual)),
+            freedom=float(dot(self.probe, self.probe - hat(self.probe))),  # Hutchinson's estimate
+            count=float(operator.observed.sum()),
+            penalty=squared * self._penalty(x.cpu().numpy(), lambdas),
+            slope=squared * float(dot(residual, hat(residual))),
+        )
+
+    def held_out(self, lambdas: Sequence[float]) -> float:
+        errors = self.y - self.partial.predict(self._candidate(tuple(lambdas)))
+        return self.unit**2 * float(dot(errors, self.scored * errors))
+
+    def image(self, lambdas: Sequence[float]) -> np.ndarray:
+        """The candidate, which has not seen the hidden measurements."""
+        return self.unit * to_array(self.operator.crop(self._candidate(tuple(lambdas))))
+
+    def solve(self, lambdas: Sequence[float], tolerance: float = 1e-3) -> Steps[np.ndarray]:
+        """The image from all the data, in rounds of conjugate gradients until it no longer changes."""
+        operator = self.operator
+        x = self._solve(operator, self.y, lambdas)
+        for _ in range(MOST_ROUNDS):
+            yield
+            previous, x = x, self._solve(operator.tightened(self.y, x), self.y, lambdas, x)
+            if torch.dist(operator.crop(x), operator.crop(previous)) <= tolerance * operator.crop(x).norm():
+                break
+        return self.unit * to_array(operator.crop(x))
+
+    def _solve(self, operator: Operator, y: Tensor, lambdas: Sequence[float], guess: Tensor | None = None) -> Tensor:
+        start = operator.start(y)
+        penalty = sum(lam**2 * power for lam, power in zip(lambdas, self.powers, strict=True))
+        return operator.solve(y, torch.zeros_like(start), penalty, start if guess is None else guess)
+
+    def _penalty(self, x: np.ndarray, lambdas: Sequence[float]) -> float:
+        return sum(
+            lam**2 * float(np.linalg.norm(ndimage.convolve(x, stencil[None], mode=self.edges))) ** 2
+            for lam, name in zip(lambdas, self.names, strict=True)
+            for stencil in stencils(name)
+        )

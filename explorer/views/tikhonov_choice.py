@@ -1,0 +1,214 @@
+"""What a Tikhonov tuning found: the L-curve and the criteria against lambda, and contours over two lambdas."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from PySide6.QtCore import Qt, Signal
+
+# isort: split
+import pyqtgraph as pg
+
+from engine.parameters import TikhonovParameters
+from engine.records import Evaluation, Results
+from engine.settings import CRITERIA, LABELS
+from engine.tikhonov.regularisers import norm
+from explorer import theme
+from explorer.views.axis import Plot
+from explorer.views.contours import Bands, Contours, Key
+from explorer.views.figure import Figure, marker
+from explorer.views.tikhonov_regularisers import caption
+
+MARKED = (*CRITERIA["tikhonov"][1:], "oracle")
+CURVES = ("gcv", "sure", "heldout")
+HIGHEST_RATIO = 2.5  # of a criterion to its minimum, at the top of the plot
+
+
+class Point(NamedTuple):
+    parameters: TikhonovParameters
+    evaluation: Evaluation
+
+    def value(self, name: str) -> float:
+        return self.evaluation.values.get(name, math.nan)
+
+
+def _points(evaluations: Sequence[Evaluation]) -> list[Point]:
+    """One for each candidate: its latest numbers, which have the scores if a truth came late."""
+    latest = {each.parameters: each for each in evaluations}
+    return [Point(key, each) for key, each in latest.items() if isinstance(key, TikhonovParameters)]
+
+
+def _log(values: Any) -> np.ndarray:
+    values = np.asarray(values, float)
+    return np.log10(np.where(values > 0, values, np.nan))
+
+
+def _label(name: str) -> str:
+    return "UPRE (SURE)" if name == "sure" else LABELS[name]
+
+
+def _mark(plot: Plot, spots: dict[str, tuple[float, float]]) -> None:
+    """Picks often coincide, so each marker is smaller than the one under it."""
+    shown = [(name, spot) for name, spot in spots.items() if np.isfinite(spot).all()]
+    sizes = {"gcv": 17, "sure": 11}
+    plot.vb.addItem(pg.ScatterPlotItem([{"pos": spot, **marker(name, sizes.get(name, 12))} for name, spot in shown]))
+
+
+class _Clickable(Figure):
+    """A figure whose points stand for candidates. It draws in the logarithms itself."""
+
+    chosen = Signal(object)
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.results: Results | None = None
+        self.key = Key()
+        self._targets: dict[Plot, tuple[np.ndarray, list[Point]]] = {}
+        self.setToolTip("Click near a point to see its image")
+        self.scene().sigMouseClicked.connect(self._choose)
+
+    def set_results(self, results: Results | None) -> None:
+        self.results = results
+        self.request_redraw()
+
+    def _choose(self, event: Any) -> None:
+        for plot, (places, points) in self._targets.items():
+            if event.button() == Qt.MouseButton.LeftButton and plot.vb.sceneBoundingRect().contains(event.scenePos()):
+                at = plot.vb.mapSceneToView(event.scenePos())
+                offsets = (places - (at.x(), at.y())[: places.shape[1]]) / plot.vb.viewPixelSize()[: places.shape[1]]
+                self.chosen.emit(points[np.nan_to_num(np.sum(offsets**2, axis=1), nan=np.inf).argmin()].parameters)
+
+
+class Choice(_Clickable):
+    """With several regularisers the curves follow the sweep, along which all lambdas grow together."""
+
+    def __init__(self) -> None:
+        super().__init__("L-curve and criteria")
+        self.corner = self.add_plot(0, 0, "L-curve", "Residual ‖Ax − y‖", "Penalty ‖Lx‖", log_x=True, log_y=True)
+        self.criteria = self.add_plot(0, 1, "Criteria", "Weight λ", "Ratio to the minimum", log_x=True)
+        self.error = self.add_plot(0, 2, "True error", "Weight λ", "PSNR (dB)", log_x=True)
+        self.ci.addItem(self.key, 0, 3)
+        self._lines = [pg.InfiniteLine() for _ in range(2)]
+        self._dot = pg.ScatterPlotItem()
+        self._lambda = math.nan
+        self._path = np.full((3, 1), np.nan)  # the logarithms of lambda and of the L-curve's coordinates
+
+    def set_lambda(self, lam: float) -> None:
+        """Move the slider's marks, which needs no redraw."""
+        self._lambda = lam
+        place = float(np.nan_to_num(_log(lam), nan=-99))
+        for line in self._lines:
+            line.setPos(place)
+        spot = [np.interp([place], self._path[0], each, np.nan, np.nan) for each in self._path[1:]]
+        self._dot.setData(*(spot if np.isfinite(spot).all() else ([], [])), **marker("manual"))
+
+    def redraw(self) -> None:
+        self._targets, results = {}, self.results or Results()
+        curve = sorted(filter(_is_on_sweep, _points(results.evaluations)), key=lambda point: point.parameters.lambdas)
+        if len(curve) < 3 or results.summary is None:
+            self.set_message("Tune with Tikhonov to see the L-curve, the criteria, and the λ that each of them picks.")
+            return
+        self.set_message("")
+        picks = {name: _points([results.picks[name].evaluation])[0] for name in MARKED if name in results.picks}
+        latest = {point.parameters: point for point in _points(results.evaluations)}
+        picks = {name: latest.get(point.parameters, point) for name, point in picks.items()}
+        x = _log([point.parameters.lambdas[0] for point in curve])
+        at = {name: float(_log(point.parameters.lambdas[0])) for name, point in picks.items()}
+        ink = pg.mkPen(theme.current().text, width=2)
+        for plot in (self.corner, self.criteria, self.error):
+            plot.vb.clear()
+
+        def values(name: str) -> np.ndarray:
+            return np.array([point.value(name) for point in curve])
+
+        self._path = np.array([x, _log(values("residual")), _log(values("seminorm"))])
+        self.corner.vb.addItem(pg.PlotCurveItem(*self._path[1:], pen=ink, connect="finite"))
+        spots = {name: tuple(_log([each.value("residual"), each.value("seminorm")])) for name, each in picks.items()}
+        _mark(self.corner, spots)
+        self.corner.vb.addItem(self._dot, ignoreBounds=True)
+
+        spots = {name: (at[name], 1.0) for name in picks if name != "oracle"}
+        for name in CURVES:
+            # UPRE can be negative. With the noise added back it is, like the others, the error of predicting new data.
+            heights = values(name) + (2 * results.summary.sigma**2 if name == "sure" else 0)
+            if (lowest := np.fmin.reduce(heights)) > 0:
+                ratios = np.minimum(heights / lowest, 3 * HIGHEST_RATIO)
+                self.criteria.vb.addItem(pg.PlotCurveItem(x, ratios, pen=theme.pen(name), connect="finite"))
+        _mark(self.criteria, spots)
+        self.criteria.setRange(xRange=(x[0], x[-1]), yRange=(0.9, HIGHEST_RATIO), padding=0.03)
+
+        psnr = values("psnr")
+        self._show_error(has_truth := bool(np.isfinite(psnr).any()))
+        if has_truth:
+            self.error.vb.addItem(pg.PlotCurveItem(x, psnr, pen=ink, connect="finite"))
+            _mark(self.error, {name: (at[name], point.value("psnr")) for name, point in picks.items()})
+            self.error.setXRange(x[0], x[-1], padding=0.03)
+        for plot, line in zip((self.criteria, self.error), self._lines, strict=True):
+            line.setPen(theme.pen("manual", 1.5, dashed=True))
+            plot.vb.addItem(line, ignoreBounds=True)
+        self.set_lambda(self._lambda)
+        self.key.set_contents("Picks", None, {name: _label(name) for name in picks} | {"manual": "Slider"})
+        self._targets = {self.corner: (self._path[1:].T, curve), self.criteria: (x[:, None], curve)}
+        self._targets |= {self.error: (x[:, None], curve)} if has_truth else {}
+
+    def _show_error(self, shown: bool) -> None:
+        if shown and self.error not in self.ci.items:
+            self.ci.addItem(self.error, 0, 2)
+            self.error.restyle()
+        elif not shown and self.error in self.ci.items:
+            self.ci.removeItem(self.error)
+
+
+def _is_on_sweep(point: Point) -> bool:
+    lambdas, names = point.parameters.lambdas, point.parameters.regularisers
+    factors = [lam * norm(name) for lam, name in zip(lambdas, names, strict=True)]
+    return point.evaluation.stage != "manual" and min(factors) >= (1 - 1e-9) * max(factors) > 0
+
+
+class Plane(_Clickable):
+    """The first two lambdas vary, and any others stay at the result's. Markers are the best within the plane."""
+
+    def __init__(self) -> None:
+        super().__init__("Contours over two lambdas")
+        self.plots = [self.add_plot(0, column, log_x=True, log_y=True) for column in (0, 2)]
+        self.keys = [self.key, Key()]
+        for key, column in zip(self.keys, (1, 3), strict=True):
+            self.ci.addItem(key, 0, column)
+
+    def redraw(self) -> None:
+        self._targets, results = {}, self.results or Results()
+        points = _points([each for each in results.evaluations if each.stage == "landscape"])
+        points = [point for point in points if len(point.parameters.lambdas) > 1]
+        if not points or results.summary is None:
+            self.set_message("Tick two or more regularisers and tune with Tikhonov to see contours over two λ.")
+            return
+        self.set_message("")
+        places = _log([point.parameters.lambdas[:2] for point in points])
+        (xs, columns), (ys, rows) = (np.unique(each, return_inverse=True) for each in places.T)
+        tried = np.zeros((len(ys), len(xs)), bool)
+        tried[rows, columns] = True
+
+        def values(name: str) -> np.ndarray:
+            return np.array([point.value(name) for point in points])
+
+        costs = {name: values(name) for name in CURVES} | {"oracle": -values("ssim")}
+        best = {name: tuple(places[np.nanargmin(each)]) for name, each in costs.items() if np.isfinite(each).any()}
+        second = "ssim" if "oracle" in best else "sure" if results.summary.criterion == "gcv" else "gcv"
+        first = results.summary.criterion if results.summary.criterion in CURVES else "heldout"
+        for plot, key, name in zip(self.plots, self.keys, (first, second), strict=True):
+            grid = np.full(tried.shape, np.nan)
+            grid[rows, columns] = values(name)
+            bands, contours = Bands.of(grid, higher_is_better=name == "ssim"), Contours()
+            contours.set_grid(xs, ys, grid, tried, bands)
+            plot.vb.clear()
+            plot.vb.addItem(contours)
+            _mark(plot, best)
+            plot.setRange(xRange=(xs[0], xs[-1]), yRange=(ys[0], ys[-1]), padding=0.04)
+            for side, index, regulariser in zip(
+                ("bottom", "left"), "₁₂", points[0].parameters.regularisers, strict=False
+            ):
+                plot.setLabel(side, f"λ{index} ({caption(regulariser)})")
+            key.set_contents(_label(name), bands, {name: _label(name) for name in best})
+            self._targets[plot] = places, points
+        self.restyle()

@@ -1,0 +1,120 @@
+"""What the slider's lambda does: to the spectrum, and to one row of the image."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PySide6.QtGui import QPen
+
+# isort: split
+import pyqtgraph as pg
+
+from engine.problem import BlurProblem
+from explorer import theme
+from explorer.views.axis import Plot
+from explorer.views.figure import Figure
+
+if TYPE_CHECKING:
+    from engine.tikhonov.preview import Preview
+
+WAITING = "Preparing the preview…"
+INDEX = "Component i, from smooth to rough"
+
+
+def draw_lines(plot: Plot, x: np.ndarray, lines: Mapping[str, tuple[np.ndarray, QPen]]) -> None:
+    """Make these the plot's curves, each under its label in the legend."""
+    if [item.name() for item in plot.listDataItems()] != list(lines):
+        plot.clear()
+        for name in lines:
+            plot.plot(name=name, connect="finite")
+        plot.restyle()
+    for item, (y, pen) in zip(plot.listDataItems(), lines.values(), strict=True):
+        item.setData(x, y, pen=pen, connect="finite")
+
+
+def signal_lines(signals: Mapping[str, np.ndarray]) -> dict[str, tuple[np.ndarray, QPen]]:
+    """Thin pens, since Qt takes a hundred times as long over a noisy curve with a wide one."""
+    fixed = {"measured": theme.current().line, "sharp": theme.current().text}
+    lines = {name.capitalize(): (signals[name], pg.mkPen(colour)) for name, colour in fixed.items() if name in signals}
+    others = [name for name in signals if name not in fixed]
+    return lines | {name: (signals[name], pg.mkPen(theme.series(index))) for index, name in enumerate(others[::-1])}
+
+
+def frame_signals(plot: Plot, signals: Mapping[str, np.ndarray]) -> None:
+    """A range that stays put when a solution blows up, with room on top for the legend."""
+    steady = np.concatenate([signals[name] for name in ("sharp", "measured") if name in signals] or [*signals.values()])
+    low, span = steady.min(), np.ptp(steady) or 1
+    plot.setYRange(low - 0.1 * span, low + 1.4 * span, padding=0)
+
+
+class _Following(Figure):
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.preview: Preview | None = None
+        self.lambdas: tuple[float, ...] = ()
+
+    def follow(self, preview: "Preview | None", lambdas: tuple[float, ...]) -> None:
+        self.preview, self.lambdas = preview, lambdas
+        self.request_redraw()
+
+
+class Filters(_Following):
+    def __init__(self) -> None:
+        super().__init__("Filter factors and Picard plot")
+        self.factors = self.add_plot(0, 0, "Filter factors", INDEX, "Share kept, φ", log_x=True)
+        self.picard = self.add_plot(0, 1, "Picard plot", INDEX, "Magnitude (median)", log_x=True, log_y=True)
+        self.add_legend(self.picard).anchor((0, 1), (0, 1), (6, -6))
+        self.factors.setYRange(0, 1, padding=0.04)
+        self.setToolTip(
+            "φ = |c|² / (|c|² + Σ λ²|s|²) is the share of each component that the solution keeps. Where the data level "
+            "off at the noise while the blur's |c| goes on falling, the naive inverse blows up."
+        )
+
+    def redraw(self) -> None:
+        self.set_message("" if self.preview else WAITING)
+        if self.preview is not None:
+            table = self.preview.picard(self.lambdas)
+            draw_lines(self.factors, table["index"], {"φ": (table["phi"], pg.mkPen(theme.series(0), width=2))})
+            names = {"solution": "Tikhonov φ|β/c|", "naive": "Naive |β/c|", "data": "Data |β|", "c": "Operator |c|"}
+            pens = [pg.mkPen(theme.series(index), width=2) for index in range(len(names))]
+            lines = {label: (table[name], pen) for (name, label), pen in zip(names.items(), pens, strict=True)}
+            draw_lines(self.picard, table["index"], dict(reversed(lines.items())))
+
+
+class Signals(_Following):
+    def __init__(self) -> None:
+        super().__init__("One row as a signal")
+        self.truth: np.ndarray | None = None
+        self.row = 0
+        self.profile = self.add_plot(0, 0, "This row of the image", "Column", "Value")
+        self.alone = self.add_plot(0, 1, "The row alone: 1-D deconvolution", "Sample", "Value")
+        for plot in (self.profile, self.alone):
+            self.add_legend(plot).setColumnCount(4)
+        self.setToolTip(
+            "On the right the row is blurred sideways, given as much noise, and restored at the slider's λ: in standard "
+            "form by SVD, and on first differences by GSVD. Without a truth, the restored row counts as sharp."
+        )
+
+    def redraw(self) -> None:
+        self.set_message("" if self.preview else WAITING)
+        if self.preview is None:
+            return
+        problem = self.preview.problem
+        is_blur = isinstance(problem, BlurProblem)
+        restored = self.preview.image(self.lambdas)
+        images = {"measured": problem.measured if is_blur else None, "sharp": self.truth, "Tikhonov": restored}
+        rows = {name: _row(image, self.row) for name, image in images.items() if image is not None}
+        shown = {self.profile: rows}
+        self.alone.setVisible(is_blur)
+        if is_blur:
+            sharp = rows["sharp"] if "sharp" in rows else _row(self.preview.suggested_image, self.row)
+            shown[self.alone] = self.preview.as_signal(sharp, max(self.lambdas))
+        for plot, signals in shown.items():
+            draw_lines(plot, np.arange(len(next(iter(signals.values())))), signal_lines(signals))
+            frame_signals(plot, signals)
+
+
+def _row(image: np.ndarray, index: int) -> np.ndarray:
+    """In grey, or as a magnitude."""
+    row = image[index].reshape(image.shape[1], -1).mean(axis=1)
+    return np.abs(row) if np.iscomplexobj(row) else row
