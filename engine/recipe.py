@@ -51,6 +51,8 @@ class Recipe:
 
     def with_file(self, role: str, text: str | None) -> "Recipe":
         choices = {key: value for key, value in self.choices.items() if role_of(key) != role}
+        if role == "maps" and text:
+            choices.pop("coil", None)  # maps are for all the coils
         return replace(self, choices=choices, **{role: text})  # type: ignore[arg-type]
 
     @property

@@ -14,14 +14,14 @@ from engine.files.images import grey, read_image, read_kernel, read_mask
 from engine.files.kspace import holds_complex, is_fully_sampled, read_maps, read_mri
 from engine.files.reading import ending, naming
 from engine.operators.builders import Builder, is_spec
-from engine.operators.coils import calibration_region, espirit, nonzero, prewhiten, root_sum_of_squares
+from engine.operators.coils import CoilError, calibration_region, espirit, nonzero, prewhiten, root_sum_of_squares
 from engine.operators.fourier import to_image
 from engine.operators.kernels import KERNELS, build_kernel, normalise_kernel, turn_kernel
 from engine.operators.masks import MASKS, build_mask, describe_rate
 from engine.problem import BlurProblem, MriProblem, Problem, nominal_white, size_text
 from engine.recipe import DRAWN, SAMPLES, Recipe, role_of
 
-__all__ = ["DRAWN", "SAMPLES", "Choice", "Recipe", "Scene", "load_scene", "recipe_for"]
+__all__ = ["DRAWN", "SAMPLES", "Choice", "Recipe", "Scene", "load_scene", "open_scene", "recipe_for"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +49,15 @@ def load_scene(recipe: Recipe, previous: Scene | None = None, drawn: np.ndarray 
     loader = _Loader(recipe, previous.inputs if previous else {}, drawn)
     problem, truth, white = _blur(loader) if recipe.kind == "blur" else _mri(loader)
     return Scene(recipe, problem, truth, white, tuple(dict.fromkeys(loader.notes)), loader.inputs)
+
+
+def open_scene(recipe: Recipe) -> Scene:
+    """If the coils cannot be used together, take the first, so that the window can offer maps or other axes."""
+    try:
+        return load_scene(recipe)
+    except CoilError as error:
+        scene = load_scene(recipe.choose("coil", "0"))
+        return replace(scene, notes=(f"Only the first coil is used. {error}", *scene.notes))
 
 
 @dataclass

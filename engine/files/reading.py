@@ -13,7 +13,8 @@ import numpy as np
 
 from engine.errors import InputError
 from engine.files.entries import Entry, Index, Loaded, Reading, check_unpacked
-from engine.limits import MAX_COILS, MAX_KSPACE_VALUES
+from engine.limits import MAX_COILS, MAX_KSPACE_VALUES, MAX_SLICES
+from engine.operators.coils import CoilError
 from engine.operators.fourier import to_image
 from engine.problem import size_text
 
@@ -58,7 +59,7 @@ def naming(file: str | Path) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{file}: {error}") from error
+        raise type(error)(f"{file}: {error}") from error
 
 
 @contextmanager
@@ -111,15 +112,14 @@ def read_plane(entry: Entry, reading: Reading, layouts: Sequence[str], kept: Seq
     order = [axis for axis in _KEPT if axis in axes and axis in ("y", "x", *kept)]
     plane = sizes.get("y", 1), sizes["x"]
     reading.check_pixels(plane)
-    if "coil" in order and (sizes["coil"] > MAX_COILS or sizes["coil"] * math.prod(plane) > MAX_KSPACE_VALUES):
-        raise InputError(
-            f"{sizes['coil']} coils of {size_text(plane)} are past the limit of {MAX_COILS} coils"
-            f" and {MAX_KSPACE_VALUES:,} values"
-        )
     index: Index = tuple(
         slice(None) if axis in (*order, "kz") else _choose_place(reading, axis, size)
         for axis, size in zip(axes, entry.shape, strict=True)
     )
+    if "coil" in order:
+        coils = _choose_coils(reading, sizes["coil"], plane)
+        index = tuple(coils if axis == "coil" else place for axis, place in zip(axes, index, strict=True))
+        sizes["coil"] = coils.stop - coils.start
     left = [axis for axis in axes if axis in (*order, "kz")]
     check_unpacked(tuple(sizes[axis] for axis in left))
     array = np.asarray(entry.read(index))
@@ -143,9 +143,25 @@ def single_precision(array: np.ndarray) -> np.ndarray:
     return single
 
 
+def _places(size: int) -> list[str]:
+    if size > MAX_SLICES:
+        raise InputError(f"{size:,} slices or coils are past the limit of {MAX_SLICES:,}")
+    return [str(place) for place in range(size)]
+
+
 def _choose_place(reading: Reading, axis: str, size: int) -> int:
-    middle = (size - 1) // 2 if axis == "slice" else 0
-    return reading.choose(axis, [str(place) for place in range(size)], middle) if axis else 0
+    return reading.choose(axis, _places(size), (size - 1) // 2 if axis == "slice" else 0) if axis else 0
+
+
+def _choose_coils(reading: Reading, count: int, plane: tuple[int, int]) -> slice:
+    if count > 1 and reading.role == "source" and (one := reading.choose("coil", ["all", *_places(count)], quiet=True)):
+        return slice(one - 1, one)
+    if count > MAX_COILS or count * math.prod(plane) > MAX_KSPACE_VALUES:
+        raise CoilError(
+            f"{count} coils of {size_text(plane)} are past the limit of {MAX_COILS} coils and"
+            f" {MAX_KSPACE_VALUES:,} values; choose other axes if these are slices"
+        )
+    return slice(0, count)
 
 
 def _choose_axes(entry: Entry, reading: Reading, layouts: Sequence[str]) -> list[str]:
@@ -160,7 +176,8 @@ def _choose_axes(entry: Entry, reading: Reading, layouts: Sequence[str]) -> list
     fitting = sorted(filter(scores.__getitem__, scores), key=scores.__getitem__, reverse=True)
     if not fitting:
         raise InputError(f"an array of {size_text(entry.shape)} has too many axes; save one slice of it")
-    named = dict(zip(long, fitting[reading.choose("axes", fitting)].split(","), strict=True))
+    chosen = fitting[reading.choose("axes", fitting, quiet=fitting[0] == "y,x,colour")]
+    named = dict(zip(long, chosen.split(","), strict=True))
     return [named.get(axis, "") for axis in range(len(entry.shape))]
 
 

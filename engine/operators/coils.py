@@ -14,6 +14,10 @@ _VIRTUAL_COILS = 20  # larger arrays are solved for in their principal component
 _GRID = 96  # sensitivities are smooth, so they are solved for on this many points a side and interpolated
 
 
+class CoilError(InputError):
+    """The coils cannot be used together, though any one of them could."""
+
+
 def root_sum_of_squares(coils: np.ndarray) -> np.ndarray:
     return np.hypot.reduce(np.abs(coils), axis=0)  # hypot neither overflows nor underflows, whatever the units
 
@@ -33,9 +37,9 @@ def calibration_region(mask: np.ndarray) -> tuple[slice, slice]:
     heights, widths = (range(SMALLEST_CALIBRATION, min(side, LARGEST_CALIBRATION) + 1) for side in mask.shape)
     full = [(height, width) for height in heights for width in widths if mask[centred(height, width)].all()]
     if not full:
-        raise InputError(
+        raise CoilError(
             f"there is no calibration region (a fully sampled centre of {SMALLEST_CALIBRATION}x{SMALLEST_CALIBRATION}"
-            " or more) to estimate coil maps from; supply the maps, or use a mask with a full centre"
+            " or more) to estimate coil maps from; supply the maps, or choose other axes if these are slices"
         )
     return centred(*max(full, key=lambda size: (size[0] - 5) * (size[1] - 5)))
 

@@ -97,7 +97,7 @@ def _without_labels(rows: list[_Row]) -> list[_Row]:
         above, rows = ([_Row(row.line, row.cells[1:] or [""]) for row in part] for part in (above, rows))
     if len(rows) > 2 and _is_numbering(rows[0].cells, rows[1:]):
         above, rows = rows[:1], rows[1:]
-    if above and not above[-1].cells[0] and len(above[-1].cells) == len(rows[0].cells):
+    if above and not above[-1].cells[0] and len(above[-1].cells) == len(rows[0].cells) > 1:
         rows = [_Row(row.line, row.cells[1:]) for row in rows]  # an empty corner stands over row labels
     return rows
 

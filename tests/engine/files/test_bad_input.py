@@ -199,6 +199,7 @@ def huge(path, shape):
         ("mrd", (4000, 4000), mri_scene),
         ("h5", (129, 256, 200), mri_scene),
         ("h5", (64, 2048, 2048), mri_scene),
+        ("h5", (10**7, 64, 64), mri_scene),
     ],
 )
 def test_limits_are_applied_from_the_header(tmp_path, refused, end, shape, load):

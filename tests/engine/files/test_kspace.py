@@ -13,6 +13,7 @@ from engine.files.entries import Reading
 from engine.files.images import read_mask
 from engine.files.kspace import read_mri
 from engine.operators.masks import build_mask
+from engine.scene import load_scene, open_scene, recipe_for
 from tests.engine.files.samples import (
     coil_maps,
     fft,
@@ -205,7 +206,10 @@ def test_without_a_calibration_region_maps_must_be_supplied(tmp_path):
     with pytest.raises(InputError, match=r"data.npy: there is no calibration region .* supply the maps"):
         mri_scene(path)
     maps = saved(tmp_path, 7 * coil_maps(4).transpose(1, 2, 0), "maps.npy")
-    assert_allclose(mri_scene(path, maps=maps).problem.maps, coil_maps(4), rtol=1e-5)
+    first = open_scene(recipe_for(path))
+    assert "Only the first coil" in first.notes[0]
+    assert_allclose(first.problem.measured, np.load(path)[:1], rtol=1e-6)
+    assert_allclose(load_scene(first.recipe.with_file("maps", maps), first).problem.maps, coil_maps(4), rtol=1e-5)
 
 
 def test_fully_sampled_data_are_their_own_truth_and_the_maps_see_only_samples(tmp_path):

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
@@ -80,6 +80,7 @@ def test_any_table_survives_any_dialect(table, dialect, title, newline):
 
 @seeded
 @given(st.text('019.,;-e \t\n"#x', max_size=30))
+@example('e\n\t"0')
 def test_any_text_is_a_table_or_is_refused(text):
     try:
         table = parse_table(text)
