@@ -1,0 +1,51 @@
+"""Starts the window."""
+
+import gc
+import signal
+import sys
+from pathlib import Path
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QApplication
+
+# isort: split
+from pyqtgraph.util.garbage_collector import GarbageCollector
+
+from engine.messages import message_for
+from explorer.menus import apply_theme
+from explorer.window import Window
+from explorer.worker import end_all_threads
+
+COLLECTION_SECONDS = 0.2  # this timer is also Python's chance to notice Ctrl-C
+SWITCH_SECONDS = 0.001  # how long a worker may keep the interpreter from the window; the default is 0.005
+
+
+def launch(path: str | Path | None = None) -> Window:
+    """Show the window in the running application."""
+    apply_theme()
+    window = Window()
+    # Left to itself, the collector runs on any thread, and may destroy a widget there.
+    window.collector = GarbageCollector(COLLECTION_SECONDS)  # type: ignore[attr-defined]
+    # Walking the million objects of a loaded torch would freeze the window at each full collection.
+    window.loader.warmed.connect(gc.freeze, Qt.ConnectionType.SingleShotConnection)
+    sys.setswitchinterval(SWITCH_SECONDS)
+    window.show()
+    QTimer.singleShot(0, window, lambda: window.begin(path))
+    return window
+
+
+def run(path: str | Path | None) -> int:
+    application = QApplication(sys.argv[:1])
+    application.setApplicationName("PnP Explorer")
+    window = launch(path)
+
+    def leave(number: int) -> None:
+        window.abandon()
+        application.exit(128 + number)
+
+    sys.excepthook = lambda _, error, __: window.state.complain(message_for(error))
+    for each in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(each, lambda number, _: QTimer.singleShot(0, lambda: leave(number)))
+    status = application.exec()
+    end_all_threads()
+    return status

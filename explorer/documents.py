@@ -1,0 +1,110 @@
+"""Opening files and saving workspaces, without ever losing work unasked."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QWidget
+
+from engine.files.outputs import check_outputs
+from engine.files.reading import INPUT_ENDINGS, SAMPLE
+from engine.files.workspace import SUFFIX, Workspace, is_workspace, load_workspace, save_workspace
+from engine.recipe import SAMPLES
+from explorer.loader import FIRST_KERNEL, Loader
+from explorer.preferences import note_recent
+from explorer.prompts import Button, ask, ask_open, ask_save, file_filter
+from explorer.state import State
+from explorer.worker import Errand
+
+DATA_FILES = file_filter("Images and arrays", INPUT_ENDINGS)
+ROLE_TITLES = {
+    "kernel": "Open a blur kernel",
+    "mask": "Open a sampling mask",
+    "maps": "Open coil maps",
+    "truth": "Open the true image",
+}
+KERNEL_NEEDED = (
+    "To restore this image, its blur kernel is needed. Under Blur, open the kernel's file, draw it, "
+    "or shape one until the Tikhonov preview looks sharp. If the image is sharp already, choose Simulate."
+)
+
+Then = Callable[[], object]
+
+
+class Documents(QObject):
+    def __init__(self, window: QWidget, state: State, loader: Loader) -> None:
+        super().__init__(window)
+        self.window, self.state, self.loader = window, state, loader
+        self.writing = Errand(self, state.complain)
+
+    def ask_open(self) -> None:
+        kinds = file_filter("Images, k-space and workspaces", (*INPUT_ENDINGS, SUFFIX))
+        ask_open(self.window, "Open an image, k-space or a workspace", kinds, self.open)
+
+    def ask_file(self, role: str) -> None:
+        ask_open(self.window, ROLE_TITLES[role], DATA_FILES, partial(self.loader.use_file, role))
+
+    def open(self, path: str | Path) -> None:
+        """A data file, a workspace, or "sample:NAME"."""
+        self.confirm(partial(self._open, str(path)))
+
+    def confirm(self, then: Then) -> None:
+        """Go on to `then`, which ends the present work, once that is saved or given up."""
+        if not self.state.unsaved:
+            then()
+            return
+        text = f"The results for “{self.state.name}” have not been saved as a workspace. Save them first?"
+        answers = {Button.Save: partial(self.save, then), Button.Discard: then, Button.Cancel: None}
+        ask(self.window, "Unsaved work", text, answers)
+
+    def save(self, then: Then | None = None) -> None:
+        if self.state.path is None:
+            self.save_as(then)
+        else:
+            self._write(self.state.path, then)
+
+    def save_as(self, then: Then | None = None) -> None:
+        kinds = {"PnP Explorer workspace": SUFFIX}
+        ask_save(self.window, "Save the workspace", self.state.name, kinds, lambda path, _: self._write(path, then))
+
+    def _open(self, name: str) -> None:
+        path = Path(name).absolute()
+        if name.startswith(SAMPLE) and (sample := SAMPLES.get(name.removeprefix(SAMPLE))):
+            self.loader.open_recipe(sample.recipe)
+        elif is_workspace(path):
+            self.loader.open(partial(load_workspace, path), partial(self._opened_workspace, path))
+        else:
+            self.loader.open_file(path, partial(self._opened_data, path))
+
+    def _opened_workspace(self, path: Path) -> None:
+        note_recent(path)
+        self.state.mark_saved(path, self.state.revision)
+
+    def _opened_data(self, path: Path) -> None:
+        note_recent(path)
+        if self.state.recipe.kernel == FIRST_KERNEL:
+            self.state.say(KERNEL_NEEDED, ("Open kernel…", partial(self.ask_file, "kernel")))
+
+    def _write(self, path: Path, then: Then | None) -> None:
+        if self.state.scene is None:
+            return
+        path = path if is_workspace(path) else path.with_name(path.name + SUFFIX)
+        workspace, revision, opening = self.state.snapshot(), self.state.revision, self.state.openings
+
+        def written() -> None:
+            note_recent(path)
+            if opening == self.state.openings:
+                self.state.mark_saved(path, revision)
+            self.state.noted.emit(f"Saved {path.name}")
+            if then is not None:
+                then()
+
+        self.state.dismiss_error()
+        self.writing.run(partial(_save, path, workspace), then=written)
+
+
+def _save(path: Path, workspace: Workspace) -> list[None]:
+    check_outputs([path], workspace.scene.recipe.files)
+    save_workspace(path, workspace)
+    return []

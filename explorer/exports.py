@@ -1,0 +1,105 @@
+"""Everything that leaves the window: the image, plots, tables, the report and the command."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QApplication
+
+from engine.batch import fixed
+from engine.errors import InputError
+from engine.files.outputs import check_outputs
+from engine.files.workspace import Workspace
+from engine.files.writing import check_output, save_result
+from engine.records import Pick
+from engine.scene import Scene
+from explorer.prompts import ask_save
+from explorer.stage import Stage
+from explorer.views.figure import figures_in
+from explorer.worker import Errand
+
+PNG_BITS = {"PNG, 8 bits": 8, "PNG, 16 bits": 16}
+IMAGE_FORMATS = {
+    "PNG, as deep as the source": ".png",
+    **dict.fromkeys(PNG_BITS, ".png"),
+    "TIFF, floating point": ".tif",
+    "JPEG": ".jpg",
+    "NumPy array, unclipped or complex": ".npy",
+    "MATLAB": ".mat",
+    "NIfTI": ".nii",
+    "BART": ".cfl",
+}
+
+
+class Exports(QObject):
+    def __init__(self, stage: Stage) -> None:
+        super().__init__(stage)
+        self.stage, self.state = stage, stage.state
+        self.writing = Errand(self, self.state.complain)
+
+    def ask_image(self) -> None:
+        ask_save(self.stage, "Save the result on show", f"{self.state.name}-restored", IMAGE_FORMATS, self._save_image)
+
+    def ask_evaluations(self) -> None:
+        from engine.files.reports import save_evaluations
+
+        self._ask("Export all evaluations", "evaluations", {"Table": ".csv"}, save_evaluations)
+
+    def ask_report(self) -> None:
+        from engine.files.reports import save_html
+
+        plots = {figure.name: figure.rendered() for figure in figures_in(self.stage) if not figure.message}
+        write = partial(save_html, plots=plots, command=self.command())
+        self._ask("Export a report", "report", {"Web page": ".html"}, write)
+
+    def command(self) -> str:
+        """The command that gives the image on show: the search itself for its result, or else fixed parameters."""
+        from explorer.commands.as_text import as_command
+
+        state, key = self.state, self.stage.images.shown
+        settings = state.settings
+        if key and (pick := state.pick(key)):
+            settings = next((each for method, each in state.tuned_with.items() if method == key[0]), settings)
+            if key[1] != "result" or key[0] == "pin":
+                settings = fixed(settings, pick.evaluation.parameters)
+        return as_command(state.recipe, settings)
+
+    def copy_command(self) -> None:
+        QApplication.clipboard().setText(command := self.command())
+        self.state.noted.emit(f"Copied: {command}")
+
+    def _ask(self, title: str, what: str, kinds: dict[str, str], write: Callable[[Path, Workspace], object]) -> None:
+        def chosen(path: Path, _: str) -> None:
+            workspace = self.state.snapshot()
+            if self._may_write(path, workspace.scene):
+                self.writing.run(lambda: [write(path, workspace)], then=partial(self._done, path))
+
+        ask_save(self.stage, title, f"{self.state.name}-{what}", kinds, chosen)
+
+    def _may_write(self, path: Path, scene: Scene, check: Callable[[Path], None] | None = None) -> bool:
+        try:
+            if check is not None:
+                check(path)
+            check_outputs([path], [*scene.recipe.files, self.state.path])
+        except InputError as error:
+            self.state.complain(str(error))
+            return False
+        self.state.dismiss_error()
+        return True
+
+    def _save_image(self, path: Path, kind: str) -> None:
+        scene, key = self.state.scene, self.stage.images.shown
+        if scene is not None and key is not None and self._may_write(path, scene, check_output):
+            self.stage.runner.complete(key, partial(self._write_image, path, PNG_BITS.get(kind), scene), whole=True)
+
+    def _write_image(self, path: Path, bits: int | None, scene: Scene, pick: Pick) -> None:
+        if (image := pick.image) is None or pick.region is not None:
+            self.state.complain("This pin covers only the tuning region. Save the pick that it was made from.")
+            return
+        self.writing.run(lambda: [save_result(path, image, scene, bits)], lambda notes: self._done(path, notes[0]))
+
+    def _done(self, path: Path, notes: list[str] | None = None) -> None:
+        if notes:
+            self.state.say(". ".join([f"Saved {path.name}", *notes]) + ".")
+        self.state.noted.emit(f"Saved {path}")

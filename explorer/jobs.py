@@ -1,0 +1,66 @@
+"""The engine's jobs as the window runs them. These generators run on a worker thread, which is where torch loads."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from engine.parameters import Parameters, PnpParameters
+from engine.pnp.planes import PAIRS, Pair
+from engine.records import Job, Pick, Results, Summary, Update
+from engine.scene import Scene
+from engine.settings import Settings
+
+
+def tune(scene: Scene, settings: Settings, resume: Results | None) -> Job:
+    from engine import tuning
+
+    yield from tuning.tune(scene.problem, settings, scene.truth, resume)
+
+
+def reconstruct(
+    scene: Scene, settings: Settings, summary: Summary | None, parameters: Parameters, **options: bool
+) -> Job:
+    from engine import tuning
+
+    yield from tuning.reconstruct(scene.problem, settings, parameters, scene.truth, summary, **options)
+
+
+def fill_in(
+    scene: Scene, settings: Settings, results: Results, centre: PnpParameters | None, shown: Sequence[Pair]
+) -> Job:
+    """What a finished search leaves open, the most visible first. `results` is this job's own copy."""
+    from engine import tuning
+
+    def picks() -> Job:
+        return tuning.complete_picks(scene.problem, settings, results, scene.truth)
+
+    def stages() -> Job:
+        if scene.truth is not None and not results.picks["result"].scores:
+            yield from picks()
+        if centre is not None:
+            for pairs in (shown, [pair for pair in PAIRS if pair not in shown]):
+                if pairs:
+                    yield from tuning.fill_planes(scene.problem, settings, results, centre, pairs, scene.truth)
+                    yield from picks()
+        else:
+            yield from picks()
+
+    for update in stages():
+        results.absorb(update)
+        yield update
+
+
+def image_of(scene: Scene, settings: Settings, summary: Summary | None, name: str, pick: Pick, whole: bool) -> Job:
+    """Gives a pick its image from all the data, and adds no evaluation."""
+    for update in reconstruct(scene, settings, summary, pick.evaluation.parameters, whole=whole):
+        made = update.picks.get("manual")
+        picks = {name: replace(made, evaluation=pick.evaluation)} if made and made.final else {}
+        yield Update(update.activity, update.fraction, picks=picks)
+
+
+def scored_pins(scene: Scene, pins: dict[str, Pick]) -> Iterator[tuple[str, Pick]]:
+    from engine.scores import score
+
+    for name, pick in pins.items():
+        if scene.truth is not None and pick.image is not None:
+            truth = scene.truth[pick.region.slices] if pick.region else scene.truth
+            yield name, replace(pick, scores=score(pick.image, truth))

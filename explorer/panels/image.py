@@ -1,0 +1,96 @@
+"""Step 1: which file, whether it is simulated from or restored, and how it is read."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtWidgets import QWidget
+
+from engine.files.reading import SAMPLE
+from engine.problem import MriProblem, size_text
+from engine.recipe import SAMPLES
+from engine.scene import Scene
+from explorer.documents import Documents
+from explorer.loader import simulated
+from explorer.panels.fields import Card, FileField, Select, Switch, button, heading, label
+
+MODES = {
+    "simulate": ("Simulate", "The file is sharp: blur or sample it, add noise, and score the results against it"),
+    "restore": ("Restore", "The file is the measurement itself; a truth is optional"),
+}
+
+
+class ImagePanel(Card):
+    def __init__(self, documents: Documents) -> None:
+        super().__init__()
+        self.documents, self.state, self.loader = documents, documents.state, documents.loader
+        self.source = Select("The image in use, and the bundled samples")
+        self.source.setAccessibleName("Image")
+        self.open = button(
+            "Open…", "Open an image, k-space or a workspace, or drop it on the window", documents.ask_open
+        )
+        self.mode = Switch(MODES)
+        self.about = label(role="muted")
+        self.truth = FileField("A sharp image to score the results against. It never affects them.", "Open…")
+        self.choices: dict[str, Select] = {}
+        self.form.addRow(heading("1  Image", self.source, self.open))
+        self.form.addRow(self.mode)
+        self.form.addRow(self.about)
+        self.form.add("Truth", self.truth)
+
+        self.source.chosen.connect(self._choose_source)
+        self.mode.chosen.connect(self._choose_mode)
+        self.truth.wanted.connect(partial(documents.ask_file, "truth"))
+        self.truth.removed.connect(partial(self.loader.use_file, "truth", None))
+        self.state.recipe_changed.connect(self._reflect)
+
+    def _reflect(self) -> None:
+        recipe, scene = self.state.recipe, self.state.scene
+        samples = {SAMPLE + name: sample.label for name, sample in SAMPLES.items()}
+        own = {} if recipe.source in samples else {recipe.source: Path(recipe.source).name}
+        self.source.display(recipe.source, own | samples)
+        self.mode.display(recipe.mode)
+        self.about.setText(_describe(scene) if scene else "Loading…")
+        self.truth.display(recipe.truth)
+        self.form.setRowVisible(self.truth, recipe.mode == "restore" or bool(recipe.truth))
+        choices = [choice for choice in scene.choices if len(choice.options) > 1] if scene else []
+        if [choice.key for choice in choices] != list(self.choices):
+            for old in self.choices.values():
+                self.form.drop(old)
+            self.choices = {choice.key: Select(f"{choice.label}: the file leaves this open") for choice in choices}
+            previous: QWidget = self.truth.remove
+            for choice, select in zip(choices, self.choices.values(), strict=True):
+                select.chosen.connect(partial(self._choose, choice.key))
+                self.form.add(choice.label, select)
+                self.setTabOrder(previous, select)
+                previous = select
+        for choice in choices:
+            chosen = recipe.choices.get(choice.key)
+            options = {option: option for option in choice.options}
+            self.choices[choice.key].display(chosen if chosen in options else choice.chosen, options)
+
+    def _choose_source(self, source: str) -> None:
+        wanted = source != self.state.recipe.source
+        self._reflect()  # the old name stands until the new image is accepted
+        if wanted:
+            self.documents.open(source)
+
+    def _choose_mode(self, mode: str) -> None:
+        recipe = self.state.recipe
+        self.loader.simulating = mode == "simulate"
+        if mode != recipe.mode:
+            self.loader.rebuild(simulated(recipe) if mode == "simulate" else replace(recipe, mode="restore"))
+
+    def _choose(self, key: str, option: str) -> None:
+        self.loader.rebuild(self.state.recipe.choose(key, option))
+
+
+def _describe(scene: Scene) -> str:
+    problem = scene.problem
+    if isinstance(problem, MriProblem):
+        coils = len(problem.measured)
+        kind = f"{coils} coils" if coils > 1 else "one coil"
+    else:
+        kind = "colour" if problem.measured.ndim == 3 else "grey"
+    role = "is its own truth" if scene.recipe.mode == "simulate" else "is the measurement"
+    return f"{size_text(problem.shape)}, {kind}; {role}"

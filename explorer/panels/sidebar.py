@@ -1,0 +1,55 @@
+"""The left column: the three cards, which scroll when they must, over the Tune button and the picks."""
+
+from PySide6.QtCore import QEvent, QObject, QSize, Qt
+from PySide6.QtGui import QFontMetrics, QResizeEvent
+from PySide6.QtWidgets import QApplication, QFrame, QScrollArea, QVBoxLayout, QWidget
+
+from explorer import theme
+
+LEAST_WIDTH = 19.5  # in line heights, like the next
+LEAST_PICKS_HEIGHT = 6.5
+
+
+class Sidebar(QWidget):
+    def __init__(self, cards: list[QWidget], controls: QWidget, picks: QWidget) -> None:
+        super().__init__()
+        self._cards, self._controls, self._picks = cards, controls, picks
+        self._page = QWidget()
+        stack = QVBoxLayout(self._page)
+        stack.setContentsMargins(0, 0, 0, 0)
+        stack.setSpacing(5)
+        for card in cards:
+            stack.addWidget(card)
+        self.area = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+        self.area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.area.setWidget(self._page)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(6)
+        column.addWidget(self.area, 1000)  # served first, up to its maximum height
+        column.addWidget(controls)
+        column.addWidget(picks, 1)
+        self._page.installEventFilter(self)
+        theme.signals.changed.connect(self._follow_theme)
+        self._follow_theme()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.LayoutRequest:
+            self._fit()
+        return False
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit()
+
+    def sizeHint(self) -> QSize:
+        return self.minimumSize()
+
+    def _follow_theme(self) -> None:
+        line = QFontMetrics(QApplication.font()).height()
+        self._cards[0].setVisible(not theme.current().presentation)
+        self.setMinimumWidth(round(LEAST_WIDTH * line))
+        self._picks.setMinimumHeight(round(LEAST_PICKS_HEIGHT * line))
+
+    def _fit(self) -> None:
+        self.area.setMaximumHeight(max(self._page.heightForWidth(self.width()), self._page.minimumSizeHint().height()))

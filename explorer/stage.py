@@ -1,0 +1,172 @@
+"""The views, and how they follow the state and drive the runner."""
+
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QSplitter, QTabWidget, QVBoxLayout, QWidget
+
+from engine.parameters import Parameters, PnpParameters
+from engine.problem import Region
+from engine.records import Pick
+from engine.regions import choose_region
+from explorer.panels.fields import label
+from explorer.runner import Runner
+from explorer.state import State
+from explorer.views.curves import Curves
+from explorer.views.entries import Key, entries
+from explorer.views.images import ImageArea
+from explorer.views.landscape import Landscape
+from explorer.views.picks import PicksTable
+from explorer.views.tikhonov import TikhonovView
+
+
+class Stage(QSplitter):
+    def __init__(self, state: State) -> None:
+        super().__init__(Qt.Orientation.Vertical, childrenCollapsible=False)
+        self.state = state
+        self.images, self.curves, self.landscape = ImageArea(), Curves(), Landscape()
+        self.tikhonov, self.picks = TikhonovView(), PicksTable()
+        self.explanation = label(role="muted")
+        self.runner = Runner(state, lambda: (self.landscape.centre, self.landscape.pairs))
+        self._awaited: tuple[Key, Pick | None] | None = None  # an entry being computed, and what it will replace
+        self._method: str | None = None
+        self._lay_out()
+        self._connect()
+
+    def look_at(self, key: Key) -> None:
+        self.images.set_preview(None)
+        self.images.set_frames([])
+        self.images.show_entry(key)
+        self._follow_shown()
+
+    def try_parameters(self, parameters: Parameters) -> None:
+        settings = self.state.settings
+        if settings.search == "manual" and type(parameters) is type(settings.parameters):
+            self.state.configure(parameters=parameters)
+        self.runner.try_parameters(parameters)
+
+    def preview(self, image: np.ndarray, title: str, by_user: bool) -> None:
+        if by_user or not (self.runner.main.busy or any(each.picks for each in self.state.results.values())):
+            self.images.set_preview(image, title)
+
+    def pin(self, key: Key | None = None) -> None:
+        """Pin an entry, or the one on show, and put it beside whatever is shown next."""
+        key = key or self.images.shown
+        entry = next((entry for entry in self.picks.entries if entry.key == key), None)
+        if entry is not None and entry.key[0] != "pin":
+            method = "Tikhonov" if entry.key[0] == "tikhonov" else "PnP"
+            self.runner.complete(entry.key, partial(self._add_pin, method if key[1] == "result" else entry.name))
+
+    def shutdown(self) -> None:
+        self.runner.close()
+        self.tikhonov.shutdown()
+        self.images.slow.close()
+
+    def _lay_out(self) -> None:
+        self.plots = QSplitter(childrenCollapsible=False)
+        self.plots.addWidget(self.curves)
+        self.plots.addWidget(self.landscape)
+        self.plots.setSizes([1000, 1000])
+        self.plots.setContentsMargins(0, 4, 0, 0)
+        self.tabs = QTabWidget()
+        self.tabs.addTab(self.plots, "PnP")
+        self.tabs.addTab(self.tikhonov, "Tikhonov")
+        self.tabs.setTabToolTip(0, "The criteria against the iteration, and over the parameters")
+        self.tabs.setTabToolTip(1, "The λ slider, the L-curve and the filter")
+        upper = QWidget()
+        column = QVBoxLayout(upper)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(3)
+        column.addWidget(self.images, 1)
+        column.addWidget(self.explanation)
+        self.addWidget(upper)
+        self.addWidget(self.tabs)
+        self.setSizes([1000, 1040])
+
+    def _connect(self) -> None:
+        state, runner, images = self.state, self.runner, self.images
+        state.scene_changed.connect(self._follow_scene)
+        state.recipe_changed.connect(self._explain)
+        state.settings_changed.connect(self._follow_settings)
+        state.results_changed.connect(self._follow_results)
+        state.surveyed.connect(self._follow_region)
+        runner.show.connect(self._await)
+        runner.frames_changed.connect(images.set_frames)
+        for view in (images, self.picks):
+            view.entry_chosen.connect(self.look_at)
+        for chosen in (self.curves.point_chosen, self.landscape.point_chosen, self.tikhonov.parameters_chosen):
+            chosen.connect(self.try_parameters)
+        images.image_wanted.connect(runner.want_image)
+        images.region_moved.connect(self._move_region)
+        images.frames_requested.connect(lambda: runner.scrub(images.shown))
+        images.pin_requested.connect(self.pin)
+        self.landscape.planes_wanted.connect(runner.fill_in)
+        self.picks.compare_requested.connect(images.compare_with)
+        self.picks.pin_requested.connect(self.pin)
+        self.picks.unpin_requested.connect(self._unpin)
+        self.tikhonov.previewed.connect(self.preview)
+
+    def _follow_scene(self) -> None:
+        assert self.state.scene is not None
+        self.images.set_entries([])
+        self.images.set_preview(None)
+        self.images.set_problem(self.state.scene.problem, self.state.scene.truth)
+
+    def _follow_settings(self) -> None:
+        scene, settings = self.state.scene, self.state.settings
+        if scene is not None:
+            self.tikhonov.set_problem(scene.problem, scene.truth, settings.regularisers)
+        self._follow_region()
+        if settings.method != self._method:
+            self._method = settings.method
+            self.tabs.setCurrentWidget(self.plots if settings.method == "pnp" else self.tikhonov)
+            self.look_at((settings.method, "result"))
+
+    def _follow_region(self) -> None:
+        scene, wanted = self.state.scene, self.state.settings.region
+        self.images.set_region(choose_region(scene.problem, wanted) if scene and wanted else self.state.region)
+
+    def _follow_results(self) -> None:
+        state = self.state
+        listed = entries(state.results, state.pins)
+        self.images.set_entries(listed)
+        if self._awaited and state.pick(self._awaited[0]) is not self._awaited[1]:
+            self._awaited = None
+            self.images.set_preview(None)
+        self.picks.set_entries(listed)
+        self.landscape.set_results(state.results.get("pnp"))
+        self.tikhonov.set_results(state.results.get("tikhonov"))
+        self._follow_shown()
+
+    def _follow_shown(self) -> None:
+        key = self.images.shown
+        pick = self.state.pick(key)
+        focus = pick.evaluation.parameters if pick and key and key[0] == "pnp" else None
+        self.picks.select(key)
+        self.curves.set_results(self.state.results.get("pnp"), focus if isinstance(focus, PnpParameters) else None)
+        self._explain()
+
+    def _explain(self) -> None:
+        """Why the result was chosen, and how the files were read."""
+        scene, results = self.state.scene, self.state.results.get(self.state.settings.method)
+        summary = results.summary if results else None
+        sentences = [*((summary.reason, *summary.notes) if summary else ()), *(scene.notes if scene else ())]
+        self.explanation.setText(" ".join(sentence.rstrip(".") + "." for sentence in sentences if sentence))
+        self.explanation.setVisible(bool(sentences))
+
+    def _await(self, key: Key) -> None:
+        """A preview stays on show until the real thing is there."""
+        self._awaited = key, self.state.pick(key)
+        self.images.set_frames([])
+        self.images.show_entry(key)
+
+    def _move_region(self, region: Region) -> None:
+        self.state.configure(region=region)
+        self.state.noted.emit("The next tuning will use this region")
+
+    def _add_pin(self, label: str, pick: Pick) -> None:
+        self.images.compare_with(("pin", self.state.pin(label, pick)))
+
+    def _unpin(self, key: Key) -> None:
+        self.state.set_pins({name: pick for name, pick in self.state.pins.items() if name != key[1]})

@@ -1,0 +1,148 @@
+"""The main window: puts the parts together, and handles drops and closing."""
+
+from importlib import resources
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
+from PySide6.QtWidgets import QDialog, QMainWindow, QSplitter, QVBoxLayout, QWidget
+
+from engine.files.workspace import is_workspace
+from explorer import lessons
+from explorer.controls import RunControls
+from explorer.documents import Documents
+from explorer.exports import Exports
+from explorer.loader import Loader
+from explorer.menus import Menus
+from explorer.panels.image import ImagePanel
+from explorer.panels.method import MethodPanel
+from explorer.panels.operator import OperatorPanel
+from explorer.panels.sidebar import Sidebar
+from explorer.panels.status import Banner, Status
+from explorer.preferences import recall, remember
+from explorer.recovery import Recovery
+from explorer.stage import Stage
+from explorer.state import State
+from explorer.teaching import Teaching
+
+FIRST_SAMPLE = "sample:cameraman"
+FIRST_SIZE = (1280, 800)
+
+
+class Window(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        self.state = state = State(self)
+        self.loader = Loader(state)
+        self.stage = Stage(state)
+        self.runner = self.stage.runner
+        self.documents = Documents(self, state, self.loader)
+        self.recovery = Recovery(self.documents)
+        self.exports = Exports(self.stage)
+        self.teaching = Teaching(self.documents, self.stage)
+        self.image, self.operator = ImagePanel(self.documents), OperatorPanel(self.documents)
+        self.method = MethodPanel(state)
+        self.controls = RunControls(self.loader, self.exports)
+        self.banner, self.status = Banner(state), Status(state, self.loader, self.runner)
+        self.menus = Menus(self)
+        self._may_close = self._keep_recovery = False
+        self._lay_out()
+        self.method.manual.settled.connect(lambda: self.loader.when_ready(self.runner.try_manual))
+        state.results_changed.connect(self._entitle)
+        state.set_recipe(state.recipe)
+        state.configure()
+
+    def begin(self, path: str | Path | None = None) -> None:
+        """Open the first file. Call after `show`: this starts loading the engine, which would delay the first paint."""
+        if path is None:
+            self.documents.open(FIRST_SAMPLE)
+        else:
+            self.open(Path(path))
+        self.recovery.offer()
+
+    def open(self, path: Path) -> None:
+        if path.suffix.lower() == lessons.SUFFIX:
+            self.teaching.open_file(path)
+        else:
+            self.documents.open(path)
+
+    def abandon(self) -> None:
+        """Close without a question, leaving unsaved work to be recovered at the next launch."""
+        self._keep_recovery = True
+        self._close_now()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if self.state.unsaved and not self._may_close:
+            event.ignore()
+            self.documents.confirm(self._close_now)
+            return
+        remember("geometry", self.saveGeometry())
+        for name, splitter in self._splitters.items():
+            remember(name, splitter.saveState())
+        self.hide()  # the threads may take a moment to end
+        for dialog in self.findChildren(QDialog):
+            dialog.reject()
+        self.method.manual.blockSignals(True)
+        self.loader.close()
+        self.stage.shutdown()
+        self.documents.writing.finish()
+        self.exports.writing.finish()
+        self.recovery.close(self._keep_recovery)
+        event.accept()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        """A file dropped on the problem's card is its kernel or mask, and one on the truth's button its truth."""
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        under = self.childAt(event.position().toPoint())
+        targets = {self.operator.maps: "maps", self.operator: self.operator.role, self.image.truth: "truth"}
+        role = next(
+            (role for target, role in targets.items() if (under and target.isAncestorOf(under)) or under is target),
+            None,
+        )
+        event.acceptProposedAction()
+        if len(paths) != 1:
+            self.state.complain("Drop one file at a time. For many, use Run > Apply to a folder.")
+        elif role and not is_workspace(paths[0]):
+            self.loader.use_file(role, paths[0])
+        else:
+            self.open(paths[0])
+
+    def _lay_out(self) -> None:
+        self.sidebar = Sidebar([self.image, self.operator, self.method], self.controls, self.stage.picks)
+        right = QWidget()
+        column = QVBoxLayout(right)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.addWidget(self.banner)
+        column.addWidget(self.teaching.panel)
+        column.addWidget(self.stage, 1)
+        columns = QSplitter(Qt.Orientation.Horizontal, handleWidth=8)
+        columns.setContentsMargins(6, 4, 6, 0)
+        columns.addWidget(self.sidebar)
+        columns.addWidget(right)
+        columns.setStretchFactor(1, 1)
+        columns.setCollapsible(1, False)
+        self.setCentralWidget(columns)
+        self.setStatusBar(self.status)
+        self.setAcceptDrops(True)
+        self.setWindowIcon(QIcon(str(resources.files("assets") / "icon.svg")))
+        self.resize(*FIRST_SIZE)
+        self._entitle()
+        self.controls.buttons["tune"].setFocus()
+        self._splitters = {"columns": columns, "rows": self.stage, "plots": self.stage.plots}
+        if geometry := recall("geometry"):
+            self.restoreGeometry(geometry)
+        for name, splitter in self._splitters.items():
+            if layout := recall(name):
+                splitter.restoreState(layout)
+
+    def _entitle(self) -> None:
+        self.setWindowTitle(f"{self.state.name}[*] — PnP Explorer")
+        self.setWindowModified(self.state.unsaved)
+
+    def _close_now(self) -> None:
+        self._may_close = True
+        self.close()
