@@ -24,3 +24,12 @@ def sure(residual: Any, freedom: Any, count: Any, variance: Any) -> Any:
 def noise_variance(residual: Any, freedom: Any) -> Any:
     """|r|^2 / d, which estimates the variance of one measured value near GCV's minimum."""
     return residual / freedom
+
+
+def guarded(held_out: Any, weighted_gcv: Any) -> Any:
+    """Held-out error, raised by a power of the factor by which weighted GCV falls short of it.
+
+    Held-out error alone hardly notices noise that a candidate has fitted, and GCV mistakes correlated noise for
+    detail. Their ratio grows just as a candidate fits such noise, and is flat where the noise is white.
+    """
+    return held_out * (held_out / weighted_gcv) ** 0.2

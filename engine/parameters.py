@@ -9,6 +9,7 @@ from engine.limits import MAX_ITERATIONS
 
 Algorithm = Literal["hqs", "admm"]
 Axis = Literal["iterations", "mu0", "alpha", "lam"]
+Run = tuple[float, float, float, Algorithm, bool]
 AXES: tuple[Axis, ...] = ("iterations", "mu0", "alpha", "lam")
 
 
@@ -41,6 +42,14 @@ class PnpParameters:
     def dpir(cls, sigma: float, white: float = 1.0) -> "PnpParameters":
         """DPIR's hand-tuned schedule (Zhang et al. 2022), for an image whose white is `white`."""
         return cls.falling(0.23 * sigma**2, 49 / 255 * white, sigma, 8)
+
+    def tau(self, iteration: int) -> float:
+        return math.exp((math.log(self.lam / self.mu0) - (iteration - 1) * math.log(self.alpha)) / 2)
+
+    @property
+    def run(self) -> Run:
+        """What all the iterations of one run share."""
+        return self.mu0, self.alpha, self.lam, self.algorithm, self.turning
 
     def describe(self) -> str:
         return f"{self.algorithm.upper()}, K = {self.iterations}, μ₀ = {self.mu0:.3g}, α = {self.alpha:.3g}, λ = {self.lam:.3g}"

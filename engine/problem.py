@@ -71,7 +71,7 @@ class MriProblem:
 
     measured: np.ndarray  # (coils, H, W) complex, centred, zero where not sampled
     mask: np.ndarray  # (H, W) bool, centred
-    maps: np.ndarray | None = None  # (coils, H, W) complex, of root-sum-of-squares 1 or 0; None for one coil
+    maps: np.ndarray | None = None  # (coils, H, W) complex, of root-sum-of-squares near 1; None for one coil
 
     def __post_init__(self) -> None:
         if self.measured.ndim != 3 or len(self.measured) > MAX_COILS:
@@ -95,6 +95,13 @@ class MriProblem:
     @property
     def image_shape(self) -> tuple[int, ...]:
         return self.shape
+
+    def readout_axis(self) -> int | None:
+        """The axis along which the mask's lines run, if it is made of whole lines."""
+        rows, columns = self.mask.any(1), self.mask.any(0)
+        if self.mask.sum() < 0.95 * rows.sum() * columns.sum():
+            return None
+        return 0 if rows.mean() >= columns.mean() else 1
 
 
 Problem = BlurProblem | MriProblem

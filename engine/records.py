@@ -1,5 +1,6 @@
 """What a running job reports. Every job is a generator of `Update`s; `Results` is their running total."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
@@ -23,6 +24,17 @@ class Evaluation:
     parameters: Parameters
     values: Mapping[str, float]
     stage: Stage = "search"
+
+
+def loss(evaluation: Evaluation, name: str) -> float:
+    """What the criterion `name`, or the "oracle", minimises. A gap is infinitely bad."""
+    value = -evaluation.values.get("ssim", math.nan) if name == "oracle" else evaluation.values.get(name, math.nan)
+    return value if math.isfinite(value) else math.inf
+
+
+def best_of(evaluations: Iterable[Evaluation], name: str) -> Evaluation | None:
+    best = min(evaluations, key=lambda each: loss(each, name), default=None)
+    return best if best is not None and loss(best, name) < math.inf else None
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from engine.errors import InputError
 from engine.operators.base import IMAGE_AXES, to_tensor
-from engine.problem import nominal_white, size_text
+from engine.problem import Region, nominal_white, size_text
 
 WINDOW = 7  # SSIM's uniform window, as in scikit-image's default
 BAND_PIXELS = 1 << 19
@@ -15,10 +15,11 @@ BAND_PIXELS = 1 << 19
 class Scorer:
     """Compares images, clipped to the truth's range, with the truth. Complex images count by their magnitude."""
 
-    def __init__(self, truth: np.ndarray, device: torch.device | str = "cpu") -> None:
+    def __init__(self, truth: np.ndarray, device: torch.device | str = "cpu", region: Region | None = None) -> None:
+        """With a `region`, the images to score cover only that part of the truth."""
         truth = np.abs(truth) if np.iscomplexobj(truth) else truth
         self.white = nominal_white(float(np.abs(truth).max()))
-        self.truth = to_tensor(truth, device, torch.float32).div_(self.white)
+        self.truth = to_tensor(truth[region.slices] if region else truth, device, torch.float32).div_(self.white)
         self.range = min(float(self.truth.min()), 0), max(float(self.truth.max()), 1)
 
     def __call__(self, images: Tensor) -> dict[str, Tensor]:
@@ -38,9 +39,9 @@ class Scorer:
         }
 
 
-def score(image: np.ndarray, truth: np.ndarray) -> dict[str, float]:
-    check_truth(truth, image.shape)
-    return {name: float(value) for name, value in Scorer(truth)(to_tensor(image, "cpu")).items()}
+def score(image: np.ndarray, truth: np.ndarray, region: Region | None = None) -> dict[str, float]:
+    check_truth(truth[region.slices] if region else truth, image.shape)
+    return {name: float(value) for name, value in Scorer(truth, region=region)(to_tensor(image, "cpu")).items()}
 
 
 def check_truth(truth: np.ndarray, shape: tuple[int, ...]) -> None:

@@ -12,7 +12,17 @@ class Denoiser:
         dtype = dtype or (torch.float16 if device.type == "cuda" else torch.float32)
         self.network = network.requires_grad_(False).to(device, dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.device = device
-        self.passes = 0  # one per real image or tangent
+        # Freeing one large block makes glibc keep such blocks for reuse instead of mapping fresh pages for every
+        # layer's output, which costs a fifth of a pass on a CPU.
+        torch.empty(30 << 20, dtype=torch.uint8)
+
+    def passes(self, z: Tensor) -> int:
+        """How many real images and tangents the network sees in a call with z."""
+        return z.shape[:-2].numel() * (2 if z.is_complex() else 1) // self.network.channels
+
+    def warm_up(self) -> None:
+        """A first call loads the device's libraries."""
+        self(torch.zeros(2, 1, self.network.channels, 16, 16, device=self.device), torch.ones(1, device=self.device))
 
     def __call__(self, z: Tensor, tau: Tensor) -> Tensor:
         """D(z[0], tau) and, if there is a z[1], its derivative along z[1]. z is (1 or 2, B, C, H, W); tau is (B,)."""
@@ -27,5 +37,4 @@ class Denoiser:
         if any(extra):
             images = F.pad(images, extra, mode="reflect")
         denoised = self.network(images, levels, len(z) == 2)
-        self.passes += len(images)
         return denoised[..., :height, :width].reshape(z.shape)

@@ -60,6 +60,13 @@ class Network(nn.Module):
         self.decoders = nn.ModuleList(Stage(narrow, blocks) for narrow in widths[:-1])
         self.tail = _convolution(widths[0], planes)
 
+    def multiply_adds(self) -> float:
+        """For each pixel of one pass, leaving out the few of the resampling layers."""
+        levels = [*enumerate(self.encoders), *enumerate(self.decoders), (len(self.encoders), self.body)]
+        return sum(
+            weight.numel() / 4 ** (level + self.compact) for level, stage in levels for weight in stage.parameters()
+        )
+
     def forward(self, image: Tensor, sigma: Tensor, paired: bool = False) -> Tensor:
         """Denoise (B, C, H, W) at deviations (B,). If `paired`, the batch's second half holds the first's tangents."""
         x = F.pixel_unshuffle(image, 2) if self.compact else image

@@ -10,13 +10,17 @@ import torch
 from torch import Tensor
 
 IMAGE_AXES = (-3, -2, -1)
+ROUND = 4  # steps of conjugate gradients between two looks at their progress
 
 
 class Operator(ABC):
     """A = observed . predict: a model of every value that could be measured, and a mask of those that were."""
 
     observed: Tensor  # 1 or 0 for each measurement
-    steps: int  # of conjugate gradients, where `solve` has no closed form
+    # Where `solve` has no closed form: the most steps of conjugate gradients, and when they end sooner.
+    steps: int
+    tolerance: float
+    penalty_share = 1.0  # of a candidate's penalty that gives this operator the same balance as the complete one
 
     @abstractmethod
     def load(self, measured: np.ndarray) -> Tensor:
@@ -48,8 +52,11 @@ class Operator(ABC):
         """The eigenvalues of L'L, where L convolves with `stencil`, laid out as `solve` takes them."""
 
     @abstractmethod
-    def hiding(self, seed: int) -> tuple[Self, Tensor]:
-        """This operator with some measurements hidden, and the weights (of sum 1) that score their prediction."""
+    def hiding(self, seed: int, lines: bool = False) -> tuple[Self, Tensor]:
+        """This operator with some measurements hidden, and the weights (of sum 1) that score their prediction.
+
+        `lines` hides whole lines of k-space, where the mask is made of them.
+        """
 
     @abstractmethod
     def weighted_product(self, a: Tensor, b: Tensor) -> Tensor:
@@ -70,6 +77,25 @@ class Operator(ABC):
         """The operator for the next data step, given the iterate x: it differs only where the sensor clipped."""
         return self
 
+    def _solve_normal(
+        self,
+        y: Tensor,
+        x: Tensor,
+        z: Tensor,
+        penalise: Callable[[Tensor], Tensor],
+        precondition: Callable[[Tensor], Tensor],
+    ) -> Tensor:
+        """(A'A + P) z = A'y + P x, improving on the given z."""
+        misfit, pull = self.observed * y - self.forward(z), penalise(x - z)
+        return z + conjugate_gradients(
+            lambda v: self.adjoint(self.predict(v)) + penalise(v),
+            self.adjoint(misfit) + pull,
+            dot(misfit, misfit) + dot(x - z, pull),
+            self.steps,
+            self.tolerance,
+            precondition,
+        )
+
     def changed(self, **attributes: object) -> Self:
         twin = copy(self)
         vars(twin).update(attributes)
@@ -86,28 +112,39 @@ def dot(a: Tensor, b: Tensor) -> Tensor:
 def conjugate_gradients(
     apply: Callable[[Tensor], Tensor],
     residual: Tensor,
+    objective: Tensor,
     steps: int,
+    tolerance: float,
     precondition: Callable[[Tensor], Tensor] = lambda r: r,
 ) -> Tensor:
-    """Solve apply(e) = residual from e = 0 for each image of a batch. A fixed number of steps never waits on a GPU."""
+    """Solve apply(e) = residual from e = 0, for each image of a batch on its own.
+
+    The equation minimises a quadratic whose value at e = 0 is `objective`. An image is done once a round of steps
+    lowers that by less than the share `tolerance`. A GPU is waited for only between rounds.
+    """
 
     def ratio(top: Tensor, bottom: Tensor) -> Tensor:
-        return torch.where(bottom > 0, top / bottom, 0)[..., None, None, None]
+        return torch.where(bottom > 0, top / bottom, 0)
 
     direction = precondition(residual)
     size = dot(residual, direction)
     # Steps taken once only rounding error is left would amplify it.
     negligible = size * (10 * torch.finfo(size.dtype).eps) ** 2
-    solution = torch.zeros_like(residual)
-    for step in range(steps):
+    solution, before = torch.zeros_like(residual), objective
+    for step in range(1, steps + 1):
         applied = apply(direction)
         length = ratio(size * (size > negligible), dot(direction, applied))
-        solution.addcmul_(length, direction)
-        if step < steps - 1:
-            residual = residual.addcmul(length, applied, value=-1)
-            scaled = precondition(residual)
-            size, previous = dot(residual, scaled), size
-            direction = scaled.addcmul(ratio(size, previous), direction)
+        solution.addcmul_(length[..., None, None, None], direction)
+        objective = objective - length * size
+        if step % ROUND == 0:
+            done = ~(before - objective > tolerance * objective.abs())
+            if done.all():
+                break
+            negligible, before = negligible.masked_fill(done, torch.inf), objective
+        residual = residual.addcmul(length[..., None, None, None], applied, value=-1)
+        scaled = precondition(residual)
+        size, previous = dot(residual, scaled), size
+        direction = scaled.addcmul(ratio(size, previous)[..., None, None, None], direction)
     return solution
 
 
@@ -126,4 +163,4 @@ def to_array(image: Tensor) -> np.ndarray:
 
 def to_tensor(image: np.ndarray, device: torch.device | str, dtype: torch.dtype | None = None) -> Tensor:
     """The inverse of `to_array`."""
-    return torch.tensor(np.moveaxis(np.atleast_3d(image), -1, 0).copy(), dtype=dtype, device=device)
+    return torch.from_numpy(np.moveaxis(np.atleast_3d(image), -1, 0).copy()).to(dtype=dtype).to(device)

@@ -23,7 +23,7 @@ class Blur(Operator):
     that is observed has wrapped around.
     """
 
-    steps = 32
+    steps, tolerance = 160, 1e-3
 
     def __init__(self, problem: BlurProblem, device: torch.device | str, dtype: torch.dtype = torch.float32) -> None:
         self.device, self.dtype, self.shape = device, dtype, problem.shape
@@ -109,7 +109,9 @@ class Blur(Operator):
         def leaves(r: Tensor) -> Tensor:
             return self._filter(r, leftover).mul_(unobserved)
 
-        return x + self._filter(residual - conjugate_gradients(leaves, leaves(residual), self.steps), inverse)
+        left = self._filter(residual, leftover)
+        correction = conjugate_gradients(leaves, unobserved * left, dot(residual, left), self.steps, self.tolerance)
+        return x + self._filter(residual - correction, inverse)
 
     def tightened(self, y: Tensor, x: Tensor) -> Self:
         # A clipped pixel says only "at least this bright", so it binds only where the prediction falls short.
@@ -117,7 +119,7 @@ class Blur(Operator):
             return self
         return self.changed(observed=self.observed + self.clipped * (self.predict(x) < CLIPPED_FROM * y))
 
-    def hiding(self, seed: int) -> tuple[Self, Tensor]:
+    def hiding(self, seed: int, lines: bool = False) -> tuple[Self, Tensor]:
         random = np.random.default_rng(seed)
         rows, columns = (
             (np.arange(side) - random.integers(min(HIDDEN_PERIOD, side - HIDDEN_BLOCK))) % HIDDEN_PERIOD
@@ -128,6 +130,7 @@ class Blur(Operator):
         scored = inner * self.observed
         clipped = None if self.clipped is None else self.clipped * (1 - hidden)
         partial = self.changed(observed=self.observed * (1 - hidden), hidden=hidden, clipped=clipped)
+        partial.penalty_share = 1 - (HIDDEN_BLOCK / HIDDEN_PERIOD) ** 2
         return partial, scored / scored.sum().clamp_min(1)
 
     def weighted_product(self, a: Tensor, b: Tensor) -> Tensor:
@@ -145,9 +148,6 @@ class ReflexiveBlur(Blur):
         super().__init__(problem, device, dtype)
         # Averaged over both mirror images, |H|^2 is what the DCT diagonalises; for a symmetric kernel it is A'A.
         self.mirrored_gain = self.power(problem.kernel)
-        self.is_symmetric = torch.allclose(self.spectrum, self._transform(problem.kernel[::-1]), atol=1e-7) and (
-            torch.allclose(self.spectrum, self.spectrum.conj(), atol=1e-7)
-        )
 
     def _layout(self, problem: BlurProblem) -> tuple[tuple[int, int], tuple[int, int]]:
         return (2 * self.shape[0], 2 * self.shape[1]), (0, 0)
@@ -181,12 +181,8 @@ class ReflexiveBlur(Blur):
         def penalise(v: Tensor) -> Tensor:
             return weights * v if is_scalar else self._filter_mirrored(v, weights)
 
-        z = x if guess is None else guess
-        return z + conjugate_gradients(
-            lambda v: self.adjoint(self.predict(v)) + penalise(v),
-            self.adjoint(y - self.predict(z)) + penalise(x - z),
-            1 if self.is_symmetric and self._sees_everything else self.steps,
-            lambda r: self._filter_mirrored(r, inverse),
+        return self._solve_normal(
+            y, x, x if guess is None else guess, penalise, lambda r: self._filter_mirrored(r, inverse)
         )
 
 

@@ -1,28 +1,32 @@
 """Cartesian MRI with one coil or several."""
 
+import math
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import torch
+from scipy.ndimage import gaussian_filter
 from torch import Tensor
 from torch.fft import fft2, fftshift, ifft2, ifftshift
 
-from engine.operators.base import Operator, centred_at_origin, conjugate_gradients, dot
+from engine.operators.base import Operator, centred_at_origin, dot
 from engine.problem import MriProblem
 
 HIDDEN_SHARE = 0.1
 KEPT_CENTRE = 0.04  # cycles a pixel: these few samples carry the contrast, and nothing could predict them
+DENSITY_WIDTH = 6  # samples
 PLANE = (-2, -1)
 
 
 class Mri(Operator):
     """A x = mask . F(maps . x). Measurements are kept as plain FFTs of centred images, so no step shifts anything."""
 
-    steps = 8
+    steps, tolerance = 24, 3e-3
 
     def __init__(self, problem: MriProblem, device: torch.device | str, dtype: torch.dtype = torch.float32) -> None:
         self.device, self.dtype, self.shape = device, dtype, problem.shape
-        self.mask = np.fft.ifftshift(problem.mask)
+        self.mask, self.readout = np.fft.ifftshift(problem.mask), problem.readout_axis()
         self.observed = self._real(self.mask).expand(problem.measured.shape)
         self.maps = None if problem.maps is None else self._complex(problem.maps)
 
@@ -68,26 +72,27 @@ class Mri(Operator):
             return factors * v if is_scalar else ifft2(factors * fft2(v))
 
         z = x if guess is None else guess
-        return z + conjugate_gradients(
-            lambda v: self.adjoint(self.predict(v)) + scale(v, weights),
-            self.adjoint(y - self.predict(z)) + scale(x - z, weights),
-            self.steps,
-            lambda r: scale(r, 1 / (1 + weights)),
-        )
+        return self._solve_normal(y, x, z, lambda v: scale(v, weights), lambda r: scale(r, 1 / (1 + weights)))
 
-    def hiding(self, seed: int) -> tuple[Self, Tensor]:
+    def hiding(self, seed: int, lines: bool = False) -> tuple[Self, Tensor]:
         rows, columns = np.meshgrid(*map(np.fft.fftfreq, self.shape), indexing="ij")
-        outside = self.mask & (np.hypot(rows, columns) > KEPT_CENTRE)
-        choices = np.flatnonzero(outside)
-        hidden = np.zeros(self.shape, bool)
-        hidden.flat[np.random.default_rng(seed).permutation(choices)[: -(-len(choices) // round(1 / HIDDEN_SHARE))]] = (
-            True
-        )
-        scored = self._real(hidden).expand_as(self.observed)
+        if lines and self.readout is not None:
+            across = rows if self.readout == 1 else columns
+            units, distance = np.unique(across, return_inverse=True)[1].reshape(self.shape), np.abs(across)
+        else:
+            units, distance = np.arange(self.mask.size).reshape(self.shape), np.hypot(rows, columns)
+        choices = np.unique(units[self.mask & (distance > KEPT_CENTRE)])
+        chosen = np.random.default_rng(seed).permutation(choices)[: math.ceil(HIDDEN_SHARE * len(choices))]
+        scored = self._real(self.mask & np.isin(units, chosen)).expand_as(self.observed)
         return self.changed(observed=self.observed - scored), scored / scored.sum().clamp_min(1)
 
+    @cached_property
+    def _sparseness(self) -> Tensor:
+        """W = 1 / (the mask's local density): a sample speaks for the unsampled values around it too."""
+        return self._real(1 / gaussian_filter(self.mask.astype(float), DENSITY_WIDTH, mode="wrap").clip(0.02))
+
     def weighted_product(self, a: Tensor, b: Tensor) -> Tensor:
-        return dot(a, b)
+        return dot(a, self._sparseness * b)
 
     def weighted_count(self) -> Tensor:
-        return self.observed.sum()
+        return (self._sparseness * self.observed).sum()

@@ -40,14 +40,25 @@ class Iteration:
         self.count = 0
 
     def step(self) -> None:
-        """One iteration. Nothing changes unless all of it succeeds, so it can be tried again with less memory."""
         operator = self.operator.tightened(self.data[0], self.x[0]) if self.count else self.operator
-        z = operator.solve(self.data, self.x - self.u if self.is_admm else self.x, self.mu.view(-1, 1, 1, 1), self.z)
+        penalty = operator.penalty_share * self.mu.view(-1, 1, 1, 1)
+        z = operator.solve(self.data, self.x - self.u if self.is_admm else self.x, penalty, self.z)
         noisy = z + self.u if self.is_admm else z
         x = self._denoised(noisy, (self.lam / self.mu).sqrt())
         u = (noisy - x) * self.alpha.rsqrt().view(-1, 1, 1, 1) if self.is_admm else x
         self.x, self.z, self.u, self.noisy, self.mu = x, z, u, noisy, (self.mu * self.alpha).clamp(1e-30, 1e30)
         self.count += 1
+
+    def stepped_or_none(self) -> "Iteration | None":
+        """The state one iteration on, or None if the device's memory does not allow it. This one stays as it is."""
+        following = copy(self)
+        try:
+            following.step()
+        except RuntimeError as error:  # only CUDA has an exception type for this
+            if "memory" not in str(error):
+                raise
+            return None
+        return following
 
     def _denoised(self, noisy: Tensor, tau: Tensor) -> Tensor:
         """A network errs differently in each orientation, so turning the image keeps its errors from adding up."""

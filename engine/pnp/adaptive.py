@@ -1,0 +1,92 @@
+"""The automatic search: a pattern search over `Space`, one candidate at a time on a CPU and in stencils on a GPU."""
+
+from collections.abc import Generator, Iterator, Sequence
+from itertools import product
+
+from engine.pnp.choice import Choice
+from engine.pnp.evaluator import LARGEST_BATCH, Evaluator, Step
+from engine.pnp.space import Point, Space
+from engine.records import Evaluation, loss
+
+SCALES = (1, 0.5, 0.25)
+WIDE_FROM = 6  # candidates in a batch, on a GPU
+STAR = [(0, 0, 0), (1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1)]
+BOX = list(product((0, 1, -1, 2, -2), (0, 1, -1), (0, 1, -1)))
+
+
+class AdaptiveSearch:
+    def __init__(self, evaluator: Evaluator, space: Space, choice: Choice) -> None:
+        self.evaluator, self.space, self.choice = evaluator, space, choice
+        self.runs: dict[Point, list[Evaluation]] = {}
+        self.is_wide = evaluator.denoiser.device.type != "cpu" and evaluator.batch >= WIDE_FROM
+        self.stencil = BOX if evaluator.batch == LARGEST_BATCH else STAR
+
+    @property
+    def expected_evaluations(self) -> int:
+        return len(SCALES) * len(self.stencil) * 20 if self.is_wide else self.space.budget
+
+    def steps(self) -> Iterator[Step]:
+        yield from self._in_stencils() if self.is_wide else self._along_axes()
+
+    def _best(self) -> Point:
+        """Of equals the one with the largest lambda, which also leads out of a region where every run diverges."""
+        criterion, _ = self.choice.given([each for run in self.runs.values() for each in run])
+        return min(self.runs, key=lambda point: (min(loss(each, criterion) for each in self.runs[point]), -point[0]))
+
+    def _try(self, origin: Point, offsets: Sequence[Sequence[float]]) -> Generator[Step, None, bool]:
+        """Run the points at `offsets` from `origin`; say whether a new one became the best."""
+        points = [
+            point
+            for point in dict.fromkeys(self.space.moved(origin, each) for each in offsets)
+            if point not in self.runs
+        ]
+        runs = yield from self.evaluator.run([*map(self.space.parameters, points)], "search", self.space.has_ended)
+        self.runs.update(zip(points, runs, strict=True))
+        return self._best() in points
+
+    def _along_axes(self) -> Iterator[Step]:
+        yield from self._try(self.space.start, STAR[:1])
+        # lambda matters most, so its minimum is bracketed whatever that costs, in steps that grow and shrink again.
+        stride = yield from self._sweep(0, 1, growth=2, is_free=True)
+        while (stride := stride / 2) >= 1:
+            yield from self._sweep(0, stride, is_free=True)
+        for scale in SCALES:
+            for axis, size in ((1, scale), (2, scale), (0, scale / 2)):
+                yield from self._sweep(axis, size)
+
+    def _sweep(
+        self, axis: int, stride: float, growth: float = 1, is_free: bool = False
+    ) -> Generator[Step, None, float]:
+        """Walk along one axis, up or else down, for as long as that helps; give the last stride."""
+        for direction in (1, -1):
+            moves = 0
+            while is_free or self._can_afford_a_run():
+                offset = [direction * stride * (each == axis) for each in range(3)]
+                if not (yield from self._try(self._best(), [offset])):
+                    break
+                stride, moves = stride * (growth if moves else 1), moves + 1
+            if moves:
+                break
+        return stride
+
+    def _can_afford_a_run(self) -> bool:
+        return sum(map(len, self.runs.values())) + len(self.runs[self._best()]) <= self.space.budget
+
+    def _in_stencils(self) -> Iterator[Step]:
+        centre, reach = self.space.start, max(offset[0] for offset in self.stencil)
+        for scale in SCALES:
+            stride = scale
+            while True:
+                yield from self._try(centre, [(stride * lam, scale * tau, scale * n) for lam, tau, n in self.stencil])
+                centre, previous = self._best(), centre
+                # A best lambda on the stencil's rim may lie much further out: stride on, then close in again.
+                if (
+                    scale == 1
+                    and abs(centre[0] - previous[0]) > 0.99 * reach * stride * self.space.steps[0]
+                    and reach > 1
+                ):
+                    stride *= 2
+                elif stride > scale:
+                    stride /= 2
+                else:
+                    break

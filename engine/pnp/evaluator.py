@@ -1,0 +1,156 @@
+"""Runs candidates in batches and gives every criterion at every iteration. It never sees a truth."""
+
+import math
+from collections.abc import Callable, Generator, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from engine import criteria
+from engine.denoisers.denoiser import Denoiser
+from engine.errors import InputError
+from engine.operators.base import dot
+from engine.operators.factory import operator_for
+from engine.parameters import PnpParameters, Run
+from engine.pnp.iteration import Iteration
+from engine.problem import Problem
+from engine.records import Evaluation, Stage
+
+STEP_SECONDS = 0.2
+MULTIPLY_ADDS_A_SECOND = {"cpu": 5e10, "mps": 1e12, "cuda": 1e14}  # roughly; they only size the batches
+LARGEST_BATCH = 64
+
+Ending = Callable[[Sequence[Evaluation]], bool]  # given a run's evaluations so far: is that enough?
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """One iteration of one batch: the evaluations that are new, and their images in the data's units."""
+
+    evaluations: list[Evaluation]
+    images: Tensor
+    passes: int
+    state: Iteration
+
+
+class Evaluator:
+    def __init__(
+        self, problem: Problem, denoiser: Denoiser, sigma: float, seed: int, held_out: bool, lines: bool = False
+    ) -> None:
+        self.denoiser = denoiser
+        self.complete = operator_for(problem, denoiser.device)
+        self.operator, self.scored = self.complete.hiding(seed, lines) if held_out else (self.complete, None)
+        y = self.complete.load(problem.measured)
+        # Near 1, squares stay within float32 and activations within float16.
+        self.white = float(self.complete.start(y).abs().max()) or 1.0
+        self.y = y / self.white
+        self.variance = sigma**2 * (2 if y.is_complex() else 1)
+        self.data = torch.stack([self.y, _probe(y, seed)])
+        self.count, self.weighted_count = float(self.operator.observed.sum()), float(self.operator.weighted_count())
+        self.batch = self._batch_size()
+        self.known: dict[Run, list[Evaluation]] = {}
+
+    def _batch_size(self) -> int:
+        state, network, device = self.operator.start(self.data), self.denoiser.network, self.denoiser.device
+        pixels = self.denoiser.passes(state) * state.shape[-2:].numel()
+        size = STEP_SECONDS * MULTIPLY_ADDS_A_SECOND[device.type] / (pixels * network.multiply_adds())
+        if device.type == "cuda":
+            activations = 12 * pixels * network.head.out_channels / 4**network.compact
+            size = min(size, 0.5 * torch.cuda.mem_get_info(device)[0] / (activations + 12 * self.data.nbytes))
+        return int(np.clip(size, 1, LARGEST_BATCH))
+
+    def remember(self, evaluations: Iterable[Evaluation]) -> None:
+        """Take earlier evaluations as done. Their scores against a truth are left behind."""
+        for each in evaluations:
+            assert isinstance(each.parameters, PnpParameters)
+            run = self.known.setdefault(each.parameters.run, [])
+            if each.parameters.iterations == len(run) + 1:
+                values = {name: value for name, value in each.values.items() if name not in ("ssim", "psnr")}
+                run.append(replace(each, values=values))
+
+    def run(
+        self, candidates: Sequence[PnpParameters], stage: Stage, ending: Ending = lambda run: False
+    ) -> Generator[Step, None, list[list[Evaluation]]]:
+        """Take each candidate to its K, or until `ending` says so; what is known already is not run again."""
+
+        def finished(candidate: PnpParameters) -> list[Evaluation] | None:
+            run = self.known.setdefault(candidate.run, [])
+            ends = (k for k in range(1, len(run) + 1) if k == candidate.iterations or ending(run[:k]))
+            return run[:end] if (end := next(ends, 0)) else None
+
+        waiting = [each for each in dict.fromkeys(candidates) if finished(each) is None]
+        while waiting:
+            size = math.ceil(len(waiting) / math.ceil(len(waiting) / self.batch))
+            batch, waiting = waiting[:size], waiting[size:]
+            state = Iteration(self.operator, self.denoiser, self.data, batch, self.white)
+            yield from self._advance(state, batch, stage, ending)
+        return [finished(each) or [] for each in candidates]
+
+    def _advance(
+        self, state: Iteration, batch: Sequence[PnpParameters], stage: Stage, ending: Ending
+    ) -> Generator[Step, None, None]:
+        # A run that has ended rides along: a batch that keeps its shape keeps the GPU's convolution plans.
+        live = set(range(len(batch)))
+        while live:
+            stepped = state.stepped_or_none()
+            if stepped is None:
+                if len(batch) == 1:
+                    raise InputError("out of memory: choose the CPU as the device, or the compact denoiser")
+                self.batch = math.ceil(len(batch) / 2)
+                for part in filter(None, (sorted(live)[: self.batch], sorted(live)[self.batch :])):
+                    yield from self._advance(state.only(part), [batch[row] for row in part], stage, ending)
+                return
+            state, new = stepped, {}
+            statistics = self._statistics(state.x).tolist()  # the one wait for the device in a step
+            for row in sorted(live):
+                run = self.known[batch[row].run]
+                if state.count > len(run):
+                    parameters = replace(batch[row], iterations=state.count)
+                    new[row] = Evaluation(parameters, self._criteria(*statistics[row]), stage)
+                    run.append(new[row])
+                if state.count == batch[row].iterations or ending(run[: state.count]):
+                    live.remove(row)
+            images = self.white * self.operator.crop(state.x[0])[list(new)]
+            yield Step(list(new.values()), images, self.denoiser.passes(state.x), state)
+
+    def _statistics(self, x: Tensor) -> Tensor:
+        """For each candidate |r|^2 and d = Re <b, b - A j>, the same under W, and the error on hidden values."""
+        operator = self.operator
+        errors = self.data[:, None] - operator.predict(x)
+        residual, leftover = operator.observed * errors
+        probe = operator.observed * self.data[1]
+        columns = [
+            dot(residual, residual),
+            dot(leftover, probe),
+            operator.weighted_product(residual, residual),
+            operator.weighted_product(leftover, probe),
+        ]
+        if self.scored is not None:
+            columns.append(dot(errors[0], self.scored * errors[0]))
+        return torch.stack(columns, 1)
+
+    def _criteria(
+        self, residual: float, freedom: float, weighted: float, weighted_freedom: float, hidden: float | None = None
+    ) -> dict[str, float]:
+        values, units = {}, self.white**2
+        diverged = not (0 < freedom < math.inf and math.isfinite(residual))
+        for prefix, r, d, count in (
+            ("", residual, freedom, self.count),
+            ("w", weighted, weighted_freedom, self.weighted_count),
+        ):
+            gap = diverged or not d > 0
+            values[prefix + "gcv"] = math.nan if gap else criteria.gcv(units * r, d, count)
+            values[prefix + "sure"] = math.nan if gap else criteria.sure(units * r, d, count, self.variance)
+        if hidden is not None:
+            values["heldout"] = math.nan if diverged else units * hidden
+            values["guarded"] = criteria.guarded(values["heldout"], max(values["wgcv"], 1e-300))
+        return values
+
+
+def _probe(y: Tensor, seed: int) -> Tensor:
+    """Random signs or phases, the same on every device. Its stream differs from that of simulated noise."""
+    uniform = np.random.default_rng([seed, 1]).random(y.shape)
+    probe = np.exp(2j * np.pi * uniform) if y.is_complex() else np.where(uniform < 0.5, -1, 1)
+    return torch.tensor(probe, dtype=y.dtype, device=y.device)

@@ -1,0 +1,101 @@
+"""The coordinates in which the automatic search moves, and where it starts.
+
+A point is (log lambda, log of the first tau, log of the iterations that mu takes to reach `ARRIVAL`). Good parameters
+lie along a curved ridge in (mu0, alpha, lambda), but nearly along the axes here, and a move along either of the first
+two leaves the length of a run as it is.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.parameters import Algorithm, PnpParameters
+from engine.pnp.choice import Choice
+from engine.problem import BlurProblem, Problem
+from engine.records import Evaluation, loss
+
+Point = tuple[float, ...]
+
+# mu = lambda / tau^2 has no unit, and says how far a run has come: the best iterate lies near these values.
+ARRIVAL: dict[Algorithm, float] = {"hqs": 0.06, "admm": 0.4}
+EARLIEST_END: dict[Algorithm, float] = {"hqs": 0.006, "admm": 0.15}
+LATEST_END: dict[Algorithm, float] = {"hqs": 0.6, "admm": 0.8}
+PATIENCE = 2  # iterations without progress that end a run
+LONGEST_RUN = 100
+QUIETEST = 3e-4  # noise-free data start as if this share of their contrast were noise
+
+
+@dataclass(frozen=True)
+class Space:
+    algorithm: Algorithm
+    start: Point
+    steps: Point  # the first move along each axis
+    contrast: float
+    budget: int  # iterations that a search spends one candidate at a time
+    watched: tuple[str, ...]
+
+    def moved(self, point: Point, offsets: Sequence[float]) -> Point:
+        """`point`, plus `offsets` times the first steps, kept within what float32 and the denoiser can do."""
+        unit = math.log(self.contrast)
+        low, high = (2 * unit - 28, unit - 7, math.log(2)), (2 * unit + 2, unit + 1.5, math.log(50))
+        return tuple(np.clip(np.add(point, np.multiply(offsets, self.steps)), low, high).round(9).tolist())
+
+    def parameters(self, point: Point) -> PnpParameters:
+        lam, tau, length = map(math.exp, point)
+        mu0 = lam / tau**2
+        alpha = max(ARRIVAL[self.algorithm] / mu0, 2) ** (1 / (length - 1))
+        return PnpParameters(LONGEST_RUN, mu0, alpha, lam, self.algorithm, turning=True)
+
+    def has_ended(self, run: Sequence[Evaluation]) -> bool:
+        """Whether further iterations are unlikely to lower any watched criterion."""
+        last = run[-1].parameters
+        assert isinstance(last, PnpParameters)
+        mu = last.mu0 * last.alpha ** (last.iterations - 1)
+        if len(run) <= PATIENCE or mu < EARLIEST_END[self.algorithm]:
+            return False
+        return mu >= LATEST_END[self.algorithm] or not any(
+            min(loss(each, name) for each in run[-PATIENCE:]) < min(loss(each, name) for each in run[:-PATIENCE])
+            for name in self.watched
+        )
+
+
+def space_for(problem: Problem, first_image: np.ndarray, sigma: float, choice: Choice, algorithm: Algorithm) -> Space:
+    """The starting values were fitted to fine grids on photographs and MR slices; docs/methods.md has the reasons."""
+    magnitude = np.abs(first_image).astype(float)
+    peak = float(magnitude.max()) or 1.0
+    contrast = float(np.clip(5 * magnitude.std(), 0.01 * peak, 1.2 * peak))
+    sigma = max(sigma, QUIETEST * contrast)
+    if isinstance(problem, BlurProblem):
+        # Correlated noise is stronger where the image lies than at the high frequencies where sigma was read.
+        sigma *= math.sqrt(min(2 * choice.colour, 30)) if choice.colour > 1 else 1
+        weight, tau = 0.38 * _amplification(problem.kernel) ** 0.31, min(0.5 * contrast, 80 * sigma)
+        alpha, lengths, budget = 1.8, (6, 14), 170 if choice.held_out else 125
+        steps = (0.5 if choice.colour > 1 else 0.25, 0.7, 0.35)
+    else:
+        # Whole lines fold the image onto itself, and only a strong denoiser pulls such ghosts apart.
+        is_folded = problem.readout_axis() is not None
+        weight, tau = 0.9, 0.5 * contrast if is_folded else float(np.clip(10 * sigma, 0.15 * contrast, 0.6 * contrast))
+        alpha, lengths, budget, steps = 1.2, (14, 20), 100, (0.4, 0.7, 0.35)
+    if algorithm != natural_algorithm(problem):
+        weight, lengths = (max(4 * weight, 0.8), (12, 20)) if algorithm == "admm" else (0.05, (25, 35))
+        budget *= 2
+    lam, tau = weight * sigma**2, max(tau, 4 * sigma)
+    length = np.clip(1 + math.log(ARRIVAL[algorithm] * tau**2 / lam) / math.log(alpha), *lengths)
+    return Space(algorithm, (math.log(lam), math.log(tau), math.log(length)), steps, contrast, budget, choice.watched)
+
+
+def natural_algorithm(problem: Problem) -> Algorithm:
+    """HQS is the better on blur. On MRI, ADMM passes in 12 iterations what HQS reaches in 48."""
+    return "hqs" if isinstance(problem, BlurProblem) else "admm"
+
+
+def _amplification(kernel: np.ndarray) -> float:
+    """The largest (noise in z / tau)^2 of a run, in units of sigma^2 / lambda: max over mu of mean mu |H|^2 / (|H|^2 + mu)^2.
+
+    A denoiser that is told less than the noise it is given lets the noise through, and the run collapses; so the best
+    lambda / sigma^2 rises with this number.
+    """
+    gain = np.abs(np.fft.fft2(kernel, [max(128, size) for size in kernel.shape])) ** 2
+    return max(float(np.mean(mu * gain / (gain + mu) ** 2)) for mu in np.geomspace(1e-4, 1, 13))
