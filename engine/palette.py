@@ -21,10 +21,11 @@ MARKS = {
     "heldout": Mark(*GREEN, "t1"),
     "wgcv": Mark(*PURPLE, "d"),
     "wsure": Mark(*GOLD, "t"),
+    "guarded": Mark("#6a3fc8", "#b39dff", "h"),
     "lcurve": Mark(*PURPLE, "p"),
     "discrepancy": Mark(*GOLD, "t2"),
     "manual": Mark(*GREY, "x"),
     **dict.fromkeys(("oracle", "ssim", "psnr"), Mark(*INK, "star")),
     **dict.fromkeys(("result", "auto"), Mark("#c2185b", "#ff6b9d", "+")),
 }
-OTHER_MARK = Mark(*GREY, "h")
+OTHER_MARK = Mark(*GREY, "t3")

@@ -48,12 +48,12 @@ class Axis(pg.AxisItem):
         low, high = sorted((minVal, maxVal))
         if not 0 < high - low < math.inf or (self.logMode and max(-low, high) > 300):
             return []
-        room = QFontMetrics(QApplication.font()).height()
+        room: float = QFontMetrics(QApplication.font()).height()
         if self.orientation == "left" and size > 2 * room:  # a number that overhangs the end would not be drawn
             inset = (high - low) * 0.45 * room / size
             low, high = low + inset, high - inset
         room *= 1.7 if self.orientation == "left" else 3.6
-        most = min(max(int(size / room), 2), 8)
+        most = min(max(int(size / room), 1), 8)
         if not self.logMode:
             return [(1, round_values(low, high, most, self.whole).tolist())]
         decades = np.arange(math.floor(low), math.ceil(high) + 1)

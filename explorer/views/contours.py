@@ -45,6 +45,9 @@ class Bands:
         soft = abs(self.best - self.levels[-1]) if self.levels else 1
         return np.log(np.abs(self.best - np.asarray(values, float)) + 4 * soft)
 
+    def band(self, value: float) -> int:
+        return sum(abs(value - self.best) <= abs(level - self.best) for level in self.levels)
+
     def colours(self) -> list[QColor]:
         """One for each band, from the worst."""
         shades = theme.colour_map()

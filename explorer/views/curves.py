@@ -1,7 +1,6 @@
 """The criteria and SSIM against the iteration: one strip each, since their units and sizes differ."""
 
 import math
-from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QPointF, Qt, Signal
@@ -108,7 +107,7 @@ class Curves(Figure):
         self._chosen: Run = {}
         self.ci.setSpacing(3)
         self.scene().sigMouseMoved.connect(self._describe)
-        self.scene().sigMouseClicked.connect(self._choose)
+        self.clicked.connect(self._choose)
 
     def set_results(self, results: Results | None, focus: PnpParameters | None = None) -> None:
         """`focus` chooses the bold run, which is otherwise that of the result."""
@@ -171,6 +170,6 @@ class Curves(Figure):
             lines = [evaluation.parameters.describe(), *values, "Click to see this iteration"]
         self.setToolTip("\n".join(lines))
 
-    def _choose(self, event: Any) -> None:
-        if event.button() == Qt.MouseButton.LeftButton and (evaluation := self._evaluation_at(event.scenePos())):
+    def _choose(self, position: QPointF) -> None:
+        if evaluation := self._evaluation_at(position):
             self.point_chosen.emit(evaluation.parameters)

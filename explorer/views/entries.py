@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from engine.records import Pick, Results
-from engine.settings import LABELS, Method
+from engine.settings import CRITERIA, LABELS, Method
 
 Key = tuple[str, str]  # ("pnp" or "tikhonov", the pick's name), or ("pin", its label)
 
 _METHOD_NAMES = {"pnp": "PnP", "tikhonov": "Tikhonov"}
-_ORDER = ("result", "manual", "gcv", "sure", "wgcv", "wsure", "heldout", "lcurve", "discrepancy", "oracle")
+_ORDER = ("result", "manual", *CRITERIA["pnp"], *CRITERIA["tikhonov"], "oracle")
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def entries(results: Mapping[Method, Results], pins: Mapping[str, Pick]) -> list
     found = []
     for method, run in runs.items():
         for name in sorted(run.picks, key=lambda name: _ORDER.index(name) if name in _ORDER else 1):
-            remark = f"best of {len(run.evaluations):,}" if name == "oracle" else ""
+            remark = f"best of {sum('ssim' in each.values for each in run.evaluations):,}" if name == "oracle" else ""
             label = LABELS.get(name, name) + (remark and f" ({remark})")
             if len(runs) > 1:
                 label = f"{_METHOD_NAMES[method]}: {label}"

@@ -4,8 +4,8 @@ import html
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QBuffer, QMarginsF, QRectF, QSizeF, Qt, QTimer
-from PySide6.QtGui import QColor, QContextMenuEvent, QImage, QPageSize, QPainter, QPdfWriter, QShowEvent
+from PySide6.QtCore import QBuffer, QMarginsF, QPointF, QRectF, QSizeF, Qt, QTimer, Signal
+from PySide6.QtGui import QColor, QContextMenuEvent, QImage, QMouseEvent, QPageSize, QPainter, QPdfWriter, QShowEvent
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
@@ -42,6 +42,8 @@ def figures_in(widget: QWidget) -> list["Figure"]:
 
 class Figure(pg.GraphicsLayoutWidget):
     """One or more plots. A subclass keeps its data, calls `request_redraw`, and draws in `redraw`."""
+
+    clicked = Signal(QPointF)  # in the scene
 
     def __init__(self, name: str) -> None:
         super().__init__()
@@ -148,6 +150,16 @@ class Figure(pg.GraphicsLayoutWidget):
         menu.addAction("Export as PNG, SVG or PDF…", self.ask_export)
         menu.addAction("Copy as picture", lambda: QApplication.clipboard().setImage(QImage.fromData(self.rendered())))
         menu.popup(event.globalPos())
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        super().mousePressEvent(event)
+        event.accept()
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        super().mouseReleaseEvent(event)
+        event.accept()
+        if event.button() == Qt.MouseButton.LeftButton:
+            self.clicked.emit(self.mapToScene(event.position().toPoint()))
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)

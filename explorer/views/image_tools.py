@@ -28,9 +28,11 @@ class Contrast(QWidget):
     def __init__(self, lens: Lens, parent: QWidget) -> None:
         super().__init__(parent, Qt.WindowType.Popup)
         self._lens = lens
-        self.level = QSlider(Qt.Orientation.Horizontal, minimum=-50, maximum=200)
+        self.level = QSlider(Qt.Orientation.Horizontal)
+        self.level.setRange(-50, 200)
         self.level.setToolTip("The value shown as middle grey")
-        self.span = QSlider(Qt.Orientation.Horizontal, minimum=-100, maximum=50)  # 50 log10(window)
+        self.span = QSlider(Qt.Orientation.Horizontal)
+        self.span.setRange(-100, 50)  # 50 log10(window)
         self.span.setToolTip("The range of values between black and white")
         self.span.setMinimumWidth(220)
         self.limits = QLabel()
@@ -67,7 +69,8 @@ class Scrubber(QWidget):
         super().__init__()
         self.frames: list[Frame] = []
         self.play = button("Play", "Step through the iterations, again and again", checkable=True)
-        self.slider = QSlider(Qt.Orientation.Horizontal, pageStep=1)
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setPageStep(1)
         self.slider.setToolTip("The iteration to show")
         self.label = QLabel()
         self._timer = QTimer(self, interval=PLAY_MS)

@@ -184,8 +184,10 @@ class ImageArea(QWidget):
         """In a tall area the headings and scores stay close to the images."""
         height, width = self.lens.shape
         room = (self.width() - self.pin.width() - 22) / 3 * (2 if self.wipe.isChecked() else 1)
-        for pane in (*self.canvases, self.profile):
-            pane.setMaximumHeight(max(round(room * max(height / width, 0.75)), 90))
+        most = max(round(room * max(height / width, 0.75)), 90)
+        self.profile.setMaximumHeight(most)
+        for canvas in self.canvases:
+            canvas.setMaximumHeight(most)
 
     def _build(self) -> None:
         tips = ("What was measured", "The result to show", "What to compare the result with")

@@ -1,21 +1,20 @@
 """The landscape: contours over one pair of PnP's parameters or all six, filling in as results arrive."""
 
 import math
-from typing import Any
 
 import numpy as np
-from engine.pnp.planes import PAIRS, Plane, plane, search_path
 from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QVBoxLayout, QWidget
 
-from engine.parameters import AXES, Axis, PnpParameters
-from engine.records import Results
+from engine.parameters import AXES, Axis, Parameters, PnpParameters
+from engine.pnp.planes import PAIRS, Pair, Plane, plane, search_path
+from engine.records import Evaluation, Results
 from engine.settings import CRITERIA, LABELS
 from explorer.views.axis import number_text
 from explorer.views.contours import Bands, Key
 from explorer.views.figure import Figure
-from explorer.views.plane_plot import SYMBOLS, Pair, PlanePlot, placed
+from explorer.views.plane_plot import SYMBOLS, PlanePlot, placed
 from explorer.views.runs import Runs
 from explorer.views.widgets import ARROWS, Caption
 
@@ -43,7 +42,7 @@ class Planes(Figure):
         self.ci.setSpacing(0)
         self.ci.setContentsMargins(6, 10, 2, 4)
         self.scene().sigMouseMoved.connect(self._hover)
-        self.scene().sigMouseClicked.connect(self._click)
+        self.clicked.connect(self._click)
 
     def redraw(self) -> None:
         results, centre = self.results, self.centre
@@ -56,12 +55,18 @@ class Planes(Figure):
         self.set_message("")
         self._arrange()
         planes = [plane(results.evaluations, centre, pair) for pair in self.pairs]
-        bands = Bands.of(np.concatenate([each.values(self.value).ravel() for each in planes]), self.value == "ssim")
+        criterion = results.summary.criterion if results.summary else "gcv"
+        tried = search_path(results.evaluations, criterion)
+        path = _improvements(tried, criterion)
+        grids = [each.values(self.value) for each in planes]
+        if all(min(grid.shape) < 2 for grid in grids):
+            grids.append(np.array([each.values.get(self.value, math.nan) for each in tried]))
+        bands = Bands.of(np.concatenate([grid.ravel() for grid in grids]), higher_is_better=self.value == "ssim")
         names = [name for name in CRITERIA["pnp"] if name in self.runs.names] + ["oracle"] * ("ssim" in self.runs.names)
-        path = self._path(results)
-        self._set_ranges(planes, [centre, *path])
+        self._set_ranges(planes, [centre, *(each.parameters for each in tried)])
         for plot, each in zip(self.plots, planes, strict=True):
-            plot.draw(each, self.value, bands, names, path, small=len(planes) > 1)
+            plot.draw(each, self.value, bands, names, small=len(planes) > 1)
+            plot.draw_search(tried, path, self.value, bands)
         marks = {name: LABELS[name] for name in names} | ({"path": "Search path"} if len(path) > 1 else {})
         self.key.set_contents(LABELS[self.value], bands, marks)
 
@@ -95,17 +100,7 @@ class Planes(Figure):
         self.ci.addItem(self.key, 0, 3, 3 if six else 1)
         self.restyle()
 
-    def _path(self, results: Results) -> list[PnpParameters]:
-        """Each candidate that was the best when the search tried it."""
-        criterion = results.summary.criterion if results.summary else "gcv"
-        path, lowest = [], math.inf
-        for step in search_path(results.evaluations, criterion):
-            if step.values[criterion] < lowest and isinstance(step.parameters, PnpParameters):
-                lowest = step.values[criterion]
-                path.append(step.parameters)
-        return path
-
-    def _set_ranges(self, planes: list[Plane], points: list[PnpParameters]) -> None:
+    def _set_ranges(self, planes: list[Plane], points: list[Parameters]) -> None:
         seen: dict[Axis, list[float]] = {axis: [getattr(point, axis) for point in points] for axis in AXES}
         for (x, y), each in zip(self.pairs, planes, strict=True):
             seen[x].extend(each.xs)
@@ -122,10 +117,9 @@ class Planes(Figure):
         nodes = ((plot, *node) for plot in self.plots if not self.message and (node := plot.node_at(position)))
         self._point_at(next(nodes, None))
 
-    def _click(self, event: Any) -> None:
-        if event.button() == Qt.MouseButton.LeftButton:
-            self._hover(event.scenePos())
-            self._choose()
+    def _click(self, position: QPointF) -> None:
+        self._hover(position)
+        self._choose()
 
     def _choose(self) -> None:
         if self._chosen is not None:
@@ -224,3 +218,12 @@ class Landscape(QWidget):
     def _choose_planes(self) -> None:
         self.set_results(self.figure.results)
         self.planes_wanted.emit()
+
+
+def _improvements(tried: list[Evaluation], criterion: str) -> list[Evaluation]:
+    """Each candidate that was the best when the search tried it."""
+    path = tried[:1]
+    for each in tried:
+        if each.values[criterion] < path[-1].values[criterion]:
+            path.append(each)
+    return path

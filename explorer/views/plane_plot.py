@@ -9,16 +9,15 @@ from PySide6.QtCore import QPointF
 
 # isort: split
 import pyqtgraph as pg
-from engine.pnp.planes import Plane
 
-from engine.parameters import Axis, PnpParameters
+from engine.parameters import Axis, Parameters, PnpParameters
+from engine.pnp.planes import Pair, Plane
 from engine.records import Evaluation
 from explorer import theme
 from explorer.views.axis import Plot
 from explorer.views.contours import Bands, Contours, path_pen
 from explorer.views.figure import marker
 
-Pair = tuple[Axis, Axis]
 SYMBOLS: dict[Axis, str] = {"iterations": "K", "mu0": "μ₀", "alpha": "α", "lam": "λ"}
 MEANINGS: dict[Axis, tuple[str, str]] = {  # in full, and for a small plot
     "iterations": ("number of iterations", "iterations"),
@@ -27,7 +26,7 @@ MEANINGS: dict[Axis, tuple[str, str]] = {  # in full, and for a small plot
     "lam": ("weight of the prior", "weight"),
 }
 LOGARITHMIC = ("mu0", "lam")
-MOST_DOTS = 400
+MOST_DOTS = 150
 
 
 def placed(axis: Axis, values: object) -> np.ndarray:
@@ -60,28 +59,32 @@ class PlanePlot(Plot):
             self.setLabel(side, f"<b>{SYMBOLS[axis]}</b> {MEANINGS[axis][brief]}" if labelled else "")
             self.getAxis(side).setStyle(showValues=labelled)
 
-    def point(self, parameters: PnpParameters) -> tuple[float, float]:
+    def point(self, parameters: Parameters) -> tuple[float, float]:
         x, y = (float(placed(axis, getattr(parameters, axis))) for axis in self.pair)
         return x, y
 
-    def draw(
-        self, plane: Plane, name: str, bands: Bands | None, names: list[str], path: list[PnpParameters], small: bool
-    ) -> None:
+    def draw(self, plane: Plane, value: str, bands: Bands | None, names: list[str], small: bool) -> None:
         self.plane, self._size = plane, 9 if small else 14
-        xs, ys = self._nodes()
-        values = plane.values(name)
-        self.contours.set_grid(xs, ys, values, plane.tried, bands)
-        rows, columns = np.nonzero(np.isfinite(values))
-        if not self.contours.shapes and bands is not None:  # a single row so far: its dots carry the colours
-            brushes = [pg.mkBrush(colour) for colour in bands.colours()]
-            band = (bands.depth(values[rows, columns])[:, None] <= bands.depth(bands.levels)).sum(axis=1)
-            self.dots.setData(xs[columns], ys[rows], size=self._size - 3, pen=None, brush=[brushes[i] for i in band])
-        else:
-            shown = slice(0 if small or len(rows) > MOST_DOTS else None)
-            self.dots.setData(xs[columns][shown], ys[rows][shown], size=2.5, pen=None, brush=theme.current().muted)
-        self.path.setData(*np.array([self.point(step) for step in path]).reshape(-1, 2).T, pen=path_pen())
+        self.contours.set_grid(*self._nodes(), plane.values(value), plane.tried, bands)
         self.bests = {name: best for name in names if (best := plane.best(name)) is not None}
         self._place_markers()
+
+    def draw_search(self, tried: list[Evaluation], path: list[Evaluation], value: str, bands: Bands | None) -> None:
+        """The search's candidates, projected onto the plane. Until there are contours, dots carry the colours."""
+        assert self.plane is not None
+        self.path.setData(*self._points(path).T, pen=path_pen())
+        if self.contours.shapes or bands is None:
+            points = np.unique(self._points(tried[-MOST_DOTS:]), axis=0)
+            self.dots.setData(pos=points, size=self._size // 4 + 1, pen=None, brush=theme.current().text)
+            return
+        dots = [
+            each for each in (*tried, *self.plane.points.values()) if math.isfinite(each.values.get(value, math.nan))
+        ]
+        brushes = [pg.mkBrush(colour) for colour in bands.colours()]
+        fills = [brushes[bands.band(each.values[value])] for each in dots[-MOST_DOTS:]]
+        self.dots.setData(
+            pos=self._points(dots[-MOST_DOTS:]), size=self._size - 3, pen=theme.current().muted, brush=fills
+        )
 
     def node_at(self, position: QPointF) -> tuple[int, int] | None:
         """The row and column nearest to a point of the scene, if that is in this plot."""
@@ -94,6 +97,9 @@ class PlanePlot(Plot):
         points = [] if parameters is None else [self.point(parameters)]
         self.spot.setData(pos=points, size=18, symbol="s", brush=None, pen=pg.mkPen(theme.current().text, width=1.5))
 
+    def _points(self, evaluations: list[Evaluation]) -> np.ndarray:
+        return np.array([self.point(each.parameters) for each in evaluations]).reshape(-1, 2)
+
     def _nodes(self) -> tuple[np.ndarray, np.ndarray]:
         assert self.plane is not None
         return placed(self.pair[0], self.plane.xs), placed(self.pair[1], self.plane.ys)
@@ -102,7 +108,6 @@ class PlanePlot(Plot):
         """Criteria often agree. Their markers then stand in a rosette about the point, so that none is hidden."""
         together = defaultdict(list)
         for name, best in self.bests.items():
-            assert isinstance(best.parameters, PnpParameters)
             together[self.point(best.parameters)].append(name)
         (left, right), (bottom, top) = self.viewRange()
         across, up = (right - left) / max(self.vb.width(), 1), (top - bottom) / max(self.vb.height(), 1)

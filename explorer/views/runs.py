@@ -23,13 +23,9 @@ class Runs:
             self.all, self.names, self.newest, self._count = {}, set(), None, 0
         for evaluation in evaluations[self._count :]:
             if isinstance(parameters := evaluation.parameters, PnpParameters):
-                self.all.setdefault(_run_key(parameters), {})[parameters.iterations] = self.newest = evaluation
+                self.all.setdefault(parameters.run, {})[parameters.iterations] = self.newest = evaluation
                 self.names.update(evaluation.values)
         self._first, self._count = evaluations[0] if evaluations else None, len(evaluations)
 
     def through(self, parameters: Parameters | None) -> Run:
-        return self.all.get(_run_key(parameters), {}) if isinstance(parameters, PnpParameters) else {}
-
-
-def _run_key(parameters: PnpParameters) -> Hashable:
-    return parameters.mu0, parameters.alpha, parameters.lam, parameters.algorithm, parameters.turning
+        return self.all.get(parameters.run, {}) if isinstance(parameters, PnpParameters) else {}

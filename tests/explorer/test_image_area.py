@@ -247,7 +247,7 @@ def table(qtbot):
     pick, oracle = (Pick(EVALUATION, None, {"ssim": ssim, "psnr": psnr}) for ssim, psnr in ((0.8, 28.5), (0.9, 28.75)))
     tikhonov = Pick(Evaluation(TikhonovParameters((0.1,), ("gradient",)), {"ssim": 0.5, "psnr": 24}))
     results = {
-        "pnp": Results([EVALUATION] * 6250, {"oracle": oracle, "result": pick}),
+        "pnp": Results([tikhonov.evaluation] * 6250, {"oracle": oracle, "result": pick}),
         "tikhonov": Results([], {"gcv": tikhonov}),
     }
     table.set_entries(entries(results, {"<i>mine": pick}))

@@ -59,6 +59,7 @@ def shown(qtbot, results):
 
 @pytest.fixture
 def themes(qapp):
+    theme.apply(dark=False)
     yield theme.apply
     theme.apply(dark=False)
 
@@ -163,7 +164,8 @@ def test_untried_points_are_bridged_but_diverged_ones_stay_gaps():
 
 
 def test_the_landscape_paints_the_hilltop_and_marks_each_best(shown):
-    figure = shown(Landscape()).figure
+    landscape = shown(Landscape())
+    figure = landscape.figure
     [plot] = figure.plots
     assert {name: best.parameters for name, best in plot.bests.items()} == {"gcv": BEST, "sure": BEST, "oracle": ORACLE}
     image = figure.viewport().grab().toImage()
