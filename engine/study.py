@@ -128,7 +128,7 @@ def _operators(study: Study) -> dict[str, Recipe]:
     base = Recipe(study.images[0], "simulate", study.kind, borders=study.borders)
     base = replace(base, noise=study.noise, seed=study.settings.seed)
     names_differ = len({Path(text).name for text in study.operators}) == len(set(study.operators))
-    recipes = {}
+    recipes: dict[str, Recipe] = {}
     for text in study.operators:
         recipe, label = base.with_file(role, text), Path(text).name if names_differ else text
         arrays = [

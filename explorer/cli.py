@@ -22,7 +22,7 @@ class _Parser(argparse.ArgumentParser):
 class _Version(argparse.Action):
     """argparse's own action wants the number in advance, and looking it up would slow every start."""
 
-    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:  # type: ignore[override]
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
         from importlib.metadata import version
 
         print(PROGRAM, version(PROGRAM))

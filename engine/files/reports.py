@@ -17,7 +17,7 @@ from engine.files.atomic import atomic_write
 from engine.files.workspace import Workspace
 from engine.parameters import Parameters, TikhonovParameters
 from engine.problem import BlurProblem, size_text
-from engine.records import Pick
+from engine.records import Evaluation, Pick, Results
 from engine.settings import LABELS
 
 PICTURE_SIDE = 1024
@@ -35,7 +35,7 @@ def report(workspace: Workspace, seconds: float | None = None) -> dict[str, Any]
         "seconds": seconds,
         **_finite(pick.scores),
         "finished": results.finished,
-        "evaluations": len(results.evaluations),
+        "evaluations": len(_distinct(results)),
         "picks": {
             name: {"parameters": asdict(other.evaluation.parameters), **_finite(_numbers(other))}
             for name, other in results.picks.items()
@@ -55,7 +55,7 @@ def save_evaluations(path: str | Path, workspace: Workspace) -> None:
     rows = [
         {"method": method, "stage": each.stage, **parameter_columns(each.parameters), **_finite(each.values)}
         for method, results in workspace.results.items()
-        for each in results.evaluations
+        for each in _distinct(results)
     ]
     write_csv(path, rows)
 
@@ -89,6 +89,7 @@ def save_html(path: str | Path, workspace: Workspace, plots: Mapping[str, bytes]
         scene=scene,
         settings=settings,
         results=results,
+        candidates=len(_distinct(results)),
         labels=LABELS,
         picks=[(label, pick.evaluation.parameters.describe(), _finite(_numbers(pick))) for label, pick in picks],
         white=white,
@@ -126,6 +127,11 @@ def _inert(cell: object) -> object:
 def _write_text(path: str | Path, text: str) -> None:
     with atomic_write(Path(path)) as temporary:
         temporary.write_text(text, "utf-8", errors="replace")  # a file's name need not be valid Unicode
+
+
+def _distinct(results: Results) -> list[Evaluation]:
+    """A candidate is evaluated again when a truth arrives late, and the later record has all of the earlier one's."""
+    return list({each.parameters: each for each in results.evaluations}.values())
 
 
 def _numbers(pick: Pick) -> dict[str, float]:

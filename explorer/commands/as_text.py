@@ -59,6 +59,7 @@ def _setting_options(settings: Settings) -> Options:
     options: Options = [
         (f"--{name}", value) for name in names if (value := getattr(settings, name)) != getattr(Settings(), name)
     ]
+    options.append(("--hold-lines", settings.hold_lines))
     if settings.method == "tikhonov":
         options += [("--regulariser", name) for name in settings.regularisers]
     elif settings.search == "grid":

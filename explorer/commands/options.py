@@ -53,6 +53,7 @@ def add_method(parser: ArgumentParser, searches: tuple[Search, ...] = get_args(S
     add("--algorithm", choices=("auto", "hqs", "admm"), default="auto", help="PnP's iteration (default: auto)")
     add("--denoiser", default="compact", metavar="compact|drunet|FILE", help="drunet is downloaded (default: compact)")
     add("--device", choices=DEVICES, default="auto", help="default: CUDA, else MPS, else the CPU")
+    add("--hold-lines", action="store_true", help="hold out whole lines of k-space, not single samples")
     add("--seed", type=int, default=0, metavar="N", help="of the probe and the held-out data (default: 0)")
     meaning = "Tikhonov's: identity, gradient (default), dxx, dyy, laplacian or a stencil's file; repeat for several"
     add("--regulariser", action="append", metavar="NAME|FILE", help=meaning)
@@ -127,6 +128,7 @@ def method_from(arguments: Namespace) -> Settings:
         denoiser=arguments.denoiser,
         device=arguments.device,
         seed=arguments.seed,
+        hold_lines=arguments.hold_lines,
         grid=Grid(**ranges),
         regularisers=tuple(map(regulariser, arguments.regulariser or Settings().regularisers)),
     )
@@ -139,7 +141,7 @@ def settings_from(arguments: Namespace) -> Settings:
         if arguments.search not in (None, "manual") or settings.search == "grid":
             raise InputError(f"--search {settings.search} would ignore the fixed parameters")
         settings = fixed(settings, parameters)
-    criterion = "sure" if arguments.criterion == "upre" else arguments.criterion
+    criterion: Criterion = "sure" if arguments.criterion == "upre" else arguments.criterion
     return replace(settings, criterion=criterion, sigma=arguments.sigma, region=arguments.region)
 
 

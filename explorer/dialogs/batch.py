@@ -33,7 +33,8 @@ class FolderField(QWidget):
 
     def __init__(self, tip: str) -> None:
         super().__init__()
-        self.line = QLineEdit(toolTip=tip)
+        self.line = QLineEdit()
+        self.line.setToolTip(tip)
         self.line.textChanged.connect(self.changed)
         self.browse = button("Browse…", tip, lambda: ask_folder(self, tip, self.line.setText))
         self.browse.setAutoDefault(False)
@@ -67,7 +68,6 @@ class BatchDialog(QDialog):
         self.start = button("Start", "Start, or stop and keep what is finished", self._start_or_stop, role="primary")
         self.reveal = button("Open folder", "Show the results in the file manager", self._reveal)
         self.dismiss = button("Close", "Stop, keep what is finished, and close", self.reject)
-        self.start.setDefault(True)
         self.reveal.setEnabled(False)
 
         self.body = QHBoxLayout()
@@ -80,6 +80,7 @@ class BatchDialog(QDialog):
         layout.addLayout(self.body, 1)
         layout.addWidget(self.bar)
         layout.addLayout(footer)
+        self.start.setDefault(True)  # only now is it the dialog's child
 
         self._started = 0.0
         self.worker = Worker(self)

@@ -54,7 +54,9 @@ class FolderDialog(BatchDialog):
         self.form.add("Results in", self.out)
         self.form.add("Format", self.format)
 
-        self.table = QTreeWidget(rootIsDecorated=False, accessibleName="Outcome for each file")
+        self.table = QTreeWidget()
+        self.table.setRootIsDecorated(False)
+        self.table.setAccessibleName("The outcome for each file")
         self.table.setHeaderLabels(["File", "Outcome", "Details"])
         self.table.setColumnWidth(0, 180)
         self.body.setDirection(QBoxLayout.Direction.TopToBottom)

@@ -70,7 +70,8 @@ class Lines(QWidget):
 
     def __init__(self, tip: str, folders: bool) -> None:
         super().__init__()
-        self.text = QPlainTextEdit(toolTip=tip, tabChangesFocus=True)
+        self.text = QPlainTextEdit(tabChangesFocus=True)
+        self.text.setToolTip(tip)
         self.text.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
         self.setFocusProxy(self.text)
         kinds = file_filter("Data", INPUT_ENDINGS)
@@ -113,8 +114,10 @@ class StudyDialog(BatchDialog):
         layout.setContentsMargins(0, 0, 0, 0)
         self.criteria = {}
         for index, name in enumerate(dict.fromkeys((*DEFAULT_CRITERIA, *CRITERIA[settings.method]))):
-            self.criteria[name] = QCheckBox(LABELS[name], checked=name in DEFAULT_CRITERIA, toolTip="Give it a bar")
-            layout.addWidget(self.criteria[name], *divmod(index, 2))
+            box = self.criteria[name] = QCheckBox(LABELS[name])
+            box.setChecked(name in DEFAULT_CRITERIA)
+            box.setToolTip("Tune by this criterion, and give it a bar in the chart")
+            layout.addWidget(box, *divmod(index, 2))
 
         self.form.add("Problem", self.kind)
         self.form.add("Images", self.images)
