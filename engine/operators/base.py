@@ -20,6 +20,7 @@ class Operator(ABC):
     # Where `solve` has no closed form: the most steps of conjugate gradients, and when they end sooner.
     steps: int
     tolerance: float
+    error_power = 2  # p in the held-out error, (mean |e|^p)^(2/p)
     penalty_share = 1.0  # of a candidate's penalty that gives this operator the same balance as the complete one
 
     @abstractmethod

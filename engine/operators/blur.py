@@ -23,7 +23,8 @@ class Blur(Operator):
     that is observed has wrapped around.
     """
 
-    steps, tolerance = 160, 1e-3
+    steps, tolerance = 60, 1e-3
+    error_power = 1  # a few blocks on edges, which no candidate predicts, would outweigh the rest if squared
 
     def __init__(self, problem: BlurProblem, device: torch.device | str, dtype: torch.dtype = torch.float32) -> None:
         self.device, self.dtype, self.shape = device, dtype, problem.shape
@@ -100,17 +101,22 @@ class Blur(Operator):
             )
         # The answer is the periodic one for data whose unobserved part is filled in so as to leave no residual there:
         # z = x + H' r / (|H|^2 + P) with U G r = 0, where G = P / (|H|^2 + P) and U keeps the unobserved pixels.
-        # Solving for the fill converges as the preconditioned normal equations do, at half the FFTs a step.
+        # Conjugate gradients find the fill, with U G^-1 U standing in for the inverse of U G U.
         unobserved, leftover = 1 - F.pad(self.observed, self.margins), penalty / denominator
         blurred = self._filter(x, self.spectrum)
         fill = blurred if guess is None else self._filter(guess, self.spectrum)
         residual = torch.where(unobserved > 0, fill, F.pad(y, self.margins)) - blurred
 
-        def leaves(r: Tensor) -> Tensor:
-            return self._filter(r, leftover).mul_(unobserved)
-
         left = self._filter(residual, leftover)
-        correction = conjugate_gradients(leaves, unobserved * left, dot(residual, left), self.steps, self.tolerance)
+        undo = 1 / leftover.clamp_min(1e-6)
+        correction = conjugate_gradients(
+            lambda r: self._filter(r, leftover).mul_(unobserved),
+            unobserved * left,
+            dot(residual, left),
+            self.steps,
+            self.tolerance,
+            lambda r: self._filter(r, undo).mul_(unobserved),
+        )
         return x + self._filter(residual - correction, inverse)
 
     def tightened(self, y: Tensor, x: Tensor) -> Self:

@@ -10,8 +10,8 @@ from engine.records import Evaluation, loss
 
 SCALES = (1, 0.5, 0.25)
 WIDE_FROM = 6  # candidates in a batch, on a GPU
-STAR = [(0, 0, 0), (1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1)]
 BOX = list(product((0, 1, -1, 2, -2), (0, 1, -1), (0, 1, -1)))
+STAR = [offset for offset in BOX if offset.count(0) >= 2]  # for a network too costly for the box
 
 
 class AdaptiveSearch:
@@ -73,20 +73,12 @@ class AdaptiveSearch:
         return sum(map(len, self.runs.values())) + len(self.runs[self._best()]) <= self.space.budget
 
     def _in_stencils(self) -> Iterator[Step]:
-        centre, reach = self.space.start, max(offset[0] for offset in self.stencil)
+        centre = self.space.start
         for scale in SCALES:
             stride = scale
-            while True:
+            while stride >= scale:
                 yield from self._try(centre, [(stride * lam, scale * tau, scale * n) for lam, tau, n in self.stencil])
                 centre, previous = self._best(), centre
                 # A best lambda on the stencil's rim may lie much further out: stride on, then close in again.
-                if (
-                    scale == 1
-                    and abs(centre[0] - previous[0]) > 0.99 * reach * stride * self.space.steps[0]
-                    and reach > 1
-                ):
-                    stride *= 2
-                elif stride > scale:
-                    stride /= 2
-                else:
-                    break
+                on_rim = abs(centre[0] - previous[0]) > 1.9 * stride * self.space.steps[0]
+                stride *= 2 if on_rim and scale == 1 else 0.5

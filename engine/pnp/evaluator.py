@@ -128,7 +128,8 @@ class Evaluator:
             operator.weighted_product(leftover, probe),
         ]
         if self.scored is not None:
-            columns.append(dot(errors[0], self.scored * errors[0]))
+            power = operator.error_power
+            columns.append(dot(errors[0].abs() ** power, self.scored) ** (2 / power))
         return torch.stack(columns, 1)
 
     def _criteria(
