@@ -57,6 +57,8 @@ def _dispatch(words: list[str]) -> int:
     for module in (tune, folder, study, learn, train):
         module.register(commands)
 
+    if "" in words:  # as when a script's variable is not set
+        raise InputError(f"the argument after {[PROGRAM, *words][words.index('')]} is empty")
     if not words or (len(words) == 1 and words[0] not in commands.choices and not words[0].startswith("-")):
         return window.open_window(words[0] if words else None)
     arguments = parser.parse_args(words)

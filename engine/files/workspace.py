@@ -38,8 +38,8 @@ class Workspace:
     def latest(self) -> tuple[Settings, Results]:
         """The run of the chosen method, or else of the only method that has a result."""
         for method in (self.settings.method, *self.results):
-            if method in self.results and "result" in self.results[method].picks:
-                return self.tuned_with.get(method, self.settings), self.results[method]
+            if (results := self.results.get(method)) and results.summary and "result" in results.picks:
+                return self.tuned_with.get(method, self.settings), results
         raise InputError("nothing has been tuned yet")
 
 

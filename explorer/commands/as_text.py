@@ -3,6 +3,7 @@
 import os
 import shlex
 import subprocess
+from dataclasses import replace
 
 from engine.batch import fixed
 from engine.parameters import PnpParameters, TikhonovParameters
@@ -54,6 +55,8 @@ def _setting_options(settings: Settings) -> Options:
     parameters = settings.parameters if settings.search == "manual" else None
     if parameters is not None:
         settings = fixed(settings, parameters)
+    elif settings.method == "tikhonov":
+        settings = replace(settings, search="auto")
     names = ["method", "criterion", "search", "sigma", "device", "seed", "region"]
     names += ["algorithm", "denoiser"] if settings.method == "pnp" else []
     options: Options = [

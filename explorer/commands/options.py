@@ -32,7 +32,7 @@ def add_operator(parser: ArgumentParser) -> None:
     add("--turn-kernel", action="store_true", help="turn the kernel by 180 degrees")
     add("--borders", choices=get_args(Borders), default="real", help="what lies past the image's edge (default: real)")
     add("--simulate", action="store_true", help="the input is sharp: degrade it, and score the result against it")
-    add("--noise", type=float, metavar="S", help=f"the simulated noise, as a fraction of white (default: {NOISE})")
+    add("--noise", type=number, metavar="S", help=f"the simulated noise, as a fraction of white (default: {NOISE})")
     add("--noise-seed", type=int, metavar="N", help="the seed of the simulated noise (default: --seed)")
 
     add = parser.add_argument_group("when a file can be read in several ways").add_argument
@@ -70,7 +70,7 @@ def add_choice(parser: ArgumentParser, region: bool = True) -> None:
     """How one set of parameters is arrived at: by a criterion, or by hand."""
     add = parser.add_argument_group("choosing the parameters").add_argument
     add("--criterion", choices=(*get_args(Criterion), "upre"), default="auto", help="default: auto")
-    add("--sigma", type=float, metavar="S", help="the noise deviation in the data's units (default: estimated)")
+    add("--sigma", type=number, metavar="S", help="the noise deviation in the data's units (default: estimated)")
     parser.set_defaults(region=None)
     if region:
         meaning = "where a large image is tuned (default: its most informative part)"
@@ -79,10 +79,10 @@ def add_choice(parser: ArgumentParser, region: bool = True) -> None:
     note = "PnP takes the first four, in the data's units; --search manual alone is DPIR's schedule."
     add = parser.add_argument_group("fixed parameters, instead of a search", note).add_argument
     add("--iterations", type=int, metavar="K", help="the number of iterations")
-    add("--mu0", type=float, help="the first iteration's penalty")
-    add("--alpha", type=float, help="the factor by which the penalty grows")
+    add("--mu0", type=number, help="the first iteration's penalty")
+    add("--alpha", type=number, help="the factor by which the penalty grows")
     meaning = "the prior's weight; for Tikhonov, one for each --regulariser"
-    add("--lambda", dest="lambdas", type=float, action="append", metavar="LAMBDA", help=meaning)
+    add("--lambda", dest="lambdas", type=number, action="append", metavar="LAMBDA", help=meaning)
     add("--turning", action="store_true", help="show the denoiser another orientation of the image in each iteration")
     add("--learned", metavar="FILE", help="Tikhonov parameters saved by 'learn'")
     add("--parameters-from", metavar="WORKSPACE", help="the method and the parameters of a workspace's result")
@@ -119,6 +119,8 @@ def method_from(arguments: Namespace) -> Settings:
     ranges = {name: value for name, value in ranges.items() if value is not None}
     if ranges and arguments.search not in (None, "grid"):
         raise InputError(f"--search {arguments.search} has no use for the ranges of a grid")
+    if arguments.method == "tikhonov" and (ranges or arguments.search in ("grid", "paper")):
+        raise InputError("grids are for PnP; Tikhonov minimises its criterion directly")
     if arguments.regulariser and arguments.method != "tikhonov":
         raise InputError("--regulariser needs --method tikhonov")
     return Settings(
@@ -164,18 +166,24 @@ def _fixed_parameters(arguments: Namespace, settings: Settings) -> Parameters | 
         from engine.files.workspace import load_run
 
         return load_run(arguments.parameters_from)[2].picks["result"].evaluation.parameters
-    if not typed:
+    if not typed and (settings.method, settings.search) != ("tikhonov", "manual"):
         return None
     if settings.method == "tikhonov":
         if schedule != (None, None, None) or len(lambdas) != len(settings.regularisers):
             raise InputError("Tikhonov takes one --lambda for each --regulariser, and none of PnP's parameters")
-        if not all(0 <= lam < float("inf") for lam in lambdas):
-            raise InputError("--lambda must be zero or positive, and finite")
+        if not all(lam >= 0 for lam in lambdas):
+            raise InputError("--lambda must be zero or positive")
         return TikhonovParameters(tuple(lambdas), settings.regularisers)
     if None in schedule or len(lambdas) != 1:
         raise InputError("fixed PnP parameters need --iterations, --mu0, --alpha and --lambda, once each")
     algorithm = "hqs" if settings.algorithm == "auto" else settings.algorithm
     return PnpParameters(*schedule, lambdas[0], algorithm, arguments.turning)
+
+
+def number(text: str) -> float:
+    if abs(value := float(text)) > 1e30:  # the engine works in single precision
+        raise ArgumentTypeError(f"{text} is too large")
+    return value
 
 
 def _numbers(record: Callable[..., Any], *kinds: type) -> Callable[[str], Any]:

@@ -27,7 +27,7 @@ def register(commands: Commands) -> None:
     criteria = (*get_args(Criterion), "oracle")
     meaning = f"of {', '.join(criteria)} (default: sure gcv oracle auto); auto has its own search"
     add("--criteria", nargs="+", choices=criteria, metavar="NAME", help=meaning)
-    add("--noise", type=float, default=NOISE, metavar="S", help="a fraction of white (default: %(default)s)")
+    add("--noise", type=options.number, default=NOISE, metavar="S", help="a fraction of white (default: %(default)s)")
     add("--borders", choices=get_args(Borders), default="periodic", help="default: periodic, as in the paper")
     options.add_method(parser, searches=("grid", "paper"))
     parser.set_defaults(run=run)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from engine.errors import InputError
 from engine.records import Results
 from engine.settings import LABELS, Settings
 from explorer.commands import Commands, options
@@ -66,7 +67,17 @@ def run_tune(arguments: Namespace) -> None:
     settings = options.settings_from(arguments)
     inputs = [*recipe.files, *options.setting_files(arguments)]
     _check(arguments, [arguments.save, arguments.report, arguments.csv, arguments.html], inputs)
-    _search(arguments, Workspace(load_scene(recipe), settings), settings, arguments.save)
+    scene = load_scene(recipe)
+    if region := settings.region:
+        height, width = scene.problem.shape
+        if not (
+            0 <= region.top < region.top + region.height <= height
+            and 0 <= region.left < region.left + region.width <= width
+        ):
+            raise InputError(f"{recipe.source}: --region does not lie within its {height}x{width} pixels")
+    if recipe.truth and "truth" not in scene.inputs:
+        scene = replace(scene, notes=(*scene.notes, f"{recipe.truth} is ignored: a simulated image is its own truth"))
+    _search(arguments, Workspace(scene, settings), settings, arguments.save)
 
 
 def run_resume(arguments: Namespace) -> None:
@@ -103,10 +114,9 @@ def _check(arguments: Namespace, outputs: Sequence[str | None], inputs: Sequence
 
 def _search(arguments: Namespace, workspace: "Workspace", settings: Settings, save: str | None) -> None:
     """Tune, going on from the workspace's results if it has any, and write everything that was asked for."""
-    from engine.tuning import complete_picks, tune, warm_up
-
     from engine.files import reports
     from engine.files.workspace import save_workspace
+    from engine.tuning import complete_picks, tune, warm_up
     from explorer.commands.as_text import as_command
 
     scene = workspace.scene

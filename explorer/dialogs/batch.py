@@ -1,20 +1,28 @@
-"""What the dialogs for jobs over many files share: a form, an output folder, progress, and start and stop."""
+"""What the dialogs for long jobs share: a form, progress, start and stop, and an output folder."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import Qt, QUrl, Signal
-from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QDialog, QFileDialog, QHBoxLayout, QLineEdit, QProgressBar, QVBoxLayout, QWidget
+from PySide6.QtGui import QDesktopServices, QShowEvent
+from PySide6.QtWidgets import (
+    QDialog,
+    QFileDialog,
+    QHBoxLayout,
+    QLineEdit,
+    QProgressBar,
+    QPushButton,
+    QVBoxLayout,
+    QWidget,
+)
 
 from engine.batch import Progress, Row
 from engine.errors import InputError
 from explorer.panels.fields import Form, button, label
 from explorer.preferences import recall
-from explorer.worker import Worker
-
-Batch = Callable[[], Iterable[Progress]]
+from explorer.worker import Work, Worker
 
 
 def ask_folder(parent: QWidget, title: str, then: Callable[[str], object]) -> None:
@@ -37,7 +45,6 @@ class FolderField(QWidget):
         self.line.setToolTip(tip)
         self.line.textChanged.connect(self.changed)
         self.browse = button("Browse…", tip, lambda: ask_folder(self, tip, self.line.setText))
-        self.browse.setAutoDefault(False)
         self.setFocusProxy(self.line)
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -53,34 +60,30 @@ class FolderField(QWidget):
         return Path(text).expanduser() if text else None
 
 
-class BatchDialog(QDialog):
-    """A subclass fills `form`, puts what shows the rows into `body`, and says in `batch` what to run."""
+class JobDialog(QDialog):
+    """A subclass fills `form`, puts what shows the results into `body`, and says in `job` what to run."""
 
     def __init__(self, title: str, parent: QWidget | None) -> None:
         super().__init__(parent)
         self.setWindowTitle(title)
-        self.rows: list[Row] = []
         self.controls = QWidget()
         self.form = Form(self.controls)
-        self.out = FolderField("The folder for the results")
         self.bar = QProgressBar(maximum=1000, textVisible=False)
         self.status = label()
-        self.start = button("Start", "Start, or stop and keep what is finished", self._start_or_stop, role="primary")
-        self.reveal = button("Open folder", "Show the results in the file manager", self._reveal)
+        self.start_button = button("Start", "Start, or stop and keep what is finished", self.start_or_stop, "primary")
         self.dismiss = button("Close", "Stop, keep what is finished, and close", self.reject)
-        self.reveal.setEnabled(False)
 
         self.body = QHBoxLayout()
         self.body.addWidget(self.controls)
-        footer = QHBoxLayout()
-        footer.addWidget(self.status, 1)
-        for each in (self.reveal, self.dismiss, self.start):
-            footer.addWidget(each)
+        self.footer = QHBoxLayout()
+        self.footer.addWidget(self.status, 1)
+        self.footer.addWidget(self.dismiss)
+        self.footer.addWidget(self.start_button)
         layout = QVBoxLayout(self)
         layout.addLayout(self.body, 1)
         layout.addWidget(self.bar)
-        layout.addLayout(footer)
-        self.start.setDefault(True)  # only now is it the dialog's child
+        layout.addLayout(self.footer)
+        self.start_button.setDefault(True)
 
         self._started = 0.0
         self.worker = Worker(self)
@@ -89,65 +92,94 @@ class BatchDialog(QDialog):
         self.worker.succeeded.connect(self._finish)
         self.worker.failed.connect(self._complain)
 
-    def batch(self, out: Path) -> Batch:
-        """The job that the form describes, which another thread will run. InputError if the form is incomplete."""
+    def job(self) -> Work:
+        """What the form describes, for another thread to run: steps with an `activity` and a `fraction`."""
         raise NotImplementedError
 
-    def show_rows(self) -> None:
+    def absorb(self, steps: Sequence[Any]) -> None:
         raise NotImplementedError
 
     def outcome(self) -> str:
         raise NotImplementedError
 
+    def start_or_stop(self) -> None:
+        if self.worker.busy:
+            self.worker.stop()
+            self.say("Stopped. What was finished is kept.")
+            return
+        try:
+            work = self.job()
+        except InputError as error:
+            self._complain(str(error))
+            return
+        self.bar.setValue(0)
+        self.say("Starting…")
+        self._started = time.monotonic()
+        self.worker.start(work)
+
+    def say(self, text: str, role: str = "") -> None:
+        self.status.setText(text)
+        if role != self.status.property("role"):
+            self.status.setProperty("role", role)
+            self.status.setStyleSheet(f"/* {role} */")  # Qt reads the role again only when the sheet changes
+
+    def showEvent(self, event: QShowEvent) -> None:
+        for each in self.controls.findChildren(QPushButton):
+            each.setAutoDefault(False)  # Enter in the form starts the job
+        super().showEvent(event)
+
     def done(self, result: int) -> None:
         self.worker.close()
         super().done(result)
 
-    def _start_or_stop(self) -> None:
-        if self.worker.busy:
-            self.worker.stop()
-            self._say("Stopped. What was finished is saved.")
-            return
-        try:
-            if (out := self.out.path) is None:
-                raise InputError("Choose the folders first.")
-            batch = self.batch(out)
-        except InputError as error:
-            self._complain(str(error))
-            return
-        self.rows = []
-        self.show_rows()
-        self.bar.setValue(0)
-        self._say("Starting…")
-        self._started = time.monotonic()
-        self.worker.start(batch)
-
-    def _advance(self, steps: Sequence[Progress]) -> None:
+    def _advance(self, steps: Sequence[Any]) -> None:
         last, elapsed = steps[-1], time.monotonic() - self._started
         self.bar.setValue(round(last.fraction * self.bar.maximum()))
         minutes = round(elapsed * (1 / last.fraction - 1) / 60) if last.fraction > 0.02 else 0
-        self._say(last.activity + (f" · about {minutes} min left" if minutes else ""))
+        self.say(last.activity + (f" · about {minutes} min left" if minutes else ""))
+        self.absorb(steps)
+
+    def _follow_worker(self) -> None:
+        self.start_button.setText("Stop" if self.worker.busy else "Start")
+        self.controls.setEnabled(not self.worker.busy)
+
+    def _finish(self) -> None:
+        self.say(self.outcome())
+
+    def _complain(self, message: str) -> None:
+        self.say(message, "error")
+
+
+class BatchDialog(JobDialog):
+    """A job that writes into a folder and yields the rows of a table."""
+
+    def __init__(self, title: str, parent: QWidget | None) -> None:
+        super().__init__(title, parent)
+        self.rows: list[Row] = []
+        self.out = FolderField("The folder for the results")
+        self.reveal = button("Open folder", "Show the results in the file manager", self._reveal)
+        self.reveal.setEnabled(False)
+        self.footer.insertWidget(1, self.reveal)
+
+    def batch(self, out: Path) -> Work:
+        raise NotImplementedError
+
+    def show_rows(self) -> None:
+        raise NotImplementedError
+
+    def job(self) -> Work:
+        if (out := self.out.path) is None:
+            raise InputError("Choose the folders first.")
+        work = self.batch(out)
+        self.rows = []
+        self.show_rows()
+        return work
+
+    def absorb(self, steps: Sequence[Progress]) -> None:
         if new := [row for step in steps for row in step.rows]:
             self.rows += new
             self.reveal.setEnabled(True)
             self.show_rows()
-
-    def _follow_worker(self) -> None:
-        self.start.setText("Stop" if self.worker.busy else "Start")
-        self.controls.setEnabled(not self.worker.busy)
-
-    def _finish(self) -> None:
-        self._say(self.outcome())
-
-    def _complain(self, message: str) -> None:
-        self._say(message, "error")
-
-    def _say(self, text: str, role: str = "") -> None:
-        self.status.setText(text)
-        if role != self.status.property("role"):
-            self.status.setProperty("role", role)
-            self.style().unpolish(self.status)
-            self.style().polish(self.status)
 
     def _reveal(self) -> None:
         QDesktopServices.openUrl(QUrl.fromLocalFile(str(self.out.path)))

@@ -13,9 +13,10 @@ from engine.parameters import Parameters
 from engine.scene import Scene
 from engine.settings import Settings
 from explorer import theme
-from explorer.dialogs.batch import Batch, BatchDialog, FolderField
+from explorer.dialogs.batch import BatchDialog, FolderField
 from explorer.panels.fields import Select, Switch, label
 from explorer.views.widgets import plain_tip
+from explorer.worker import Work
 
 
 class FolderDialog(BatchDialog):
@@ -64,7 +65,7 @@ class FolderDialog(BatchDialog):
         self.folder.setFocus()
         self.resize(820, 560)
 
-    def batch(self, out: Path) -> Batch:
+    def batch(self, out: Path) -> Work:
         if (folder := self.folder.path) is None:
             raise InputError("Choose the folder of files to restore.")
         settings, scene, ending = self.settings, self.scene, self.format.currentData() or None

@@ -18,10 +18,11 @@ from engine.recipe import Kind
 from engine.settings import CRITERIA, LABELS, PAPER_GRID, Settings
 from engine.study import DEFAULT_CRITERIA, Study, bars, run_study
 from explorer import theme
-from explorer.dialogs.batch import Batch, BatchDialog, ask_folder
+from explorer.dialogs.batch import BatchDialog, ask_folder
 from explorer.panels.fields import Number, Select, Switch, button, row
 from explorer.prompts import ask_open, file_filter
 from explorer.views.figure import Figure
+from explorer.worker import Work
 
 # The images and the operators that a new study starts with.
 EXAMPLES = {
@@ -139,7 +140,7 @@ class StudyDialog(BatchDialog):
         self._choose_kind("blur")
         self.resize(1040, 600)
 
-    def batch(self, out: Path) -> Batch:
+    def batch(self, out: Path) -> Work:
         kind: Kind = "blur" if self.kind.buttons["blur"].isChecked() else "mri"
         study = Study(
             images=tuple(gather(self.images.lines)),

@@ -5,7 +5,6 @@ import shlex
 from dataclasses import replace
 from pathlib import Path
 
-import engine.tuning
 import imageio.v3 as iio
 import numpy as np
 import pytest
@@ -15,6 +14,7 @@ from PySide6.QtWidgets import QFileDialog
 from scipy import ndimage
 from skimage import data
 
+import engine.tuning
 from engine.parameters import PnpParameters
 from engine.recipe import DRAWN, Recipe
 from engine.records import Results
@@ -48,7 +48,7 @@ def click(qtbot, widget):
 
 def finish(qtbot, dialog):
     with qtbot.waitSignal(dialog.worker.succeeded, timeout=30_000):
-        click(qtbot, dialog.start)
+        click(qtbot, dialog.start_button)
 
 
 @pytest.fixture(autouse=True)
@@ -162,7 +162,7 @@ def folder_dialog(qtbot):
 
 def test_the_folder_dialog_applies_a_drawn_kernel(qtbot, folder_dialog):
     dialog = folder_dialog
-    click(qtbot, dialog.start)
+    click(qtbot, dialog.start_button)
     assert "Choose" in dialog.status.text() and not dialog.worker.busy
 
     Path("blurred/empty.png").touch()
@@ -182,7 +182,7 @@ def test_the_folder_dialog_applies_a_drawn_kernel(qtbot, folder_dialog):
     assert dialog.table.topLevelItemCount() == 3 and table("tuned/summary.csv")[0]["alpha"] == "1.6"
 
 
-@pytest.mark.parametrize("way_out", ["start", "dismiss"])
+@pytest.mark.parametrize("way_out", ["start_button", "dismiss"])
 def test_the_folder_dialog_stops_and_closes_during_a_run(qtbot, folder_dialog, way_out):
     dialog = folder_dialog
     dialog.settings = Settings(search="paper")
@@ -190,7 +190,7 @@ def test_the_folder_dialog_stops_and_closes_during_a_run(qtbot, folder_dialog, w
     qtbot.keyClicks(dialog.folder.line, "blurred")
     with qtbot.waitSignal(dialog.worker.delivered, timeout=30_000):
         qtbot.keyClick(dialog.folder.line, Qt.Key.Key_Return)
-    assert dialog.start.text() == "Stop" and not dialog.controls.isEnabled()
+    assert dialog.start_button.text() == "Stop" and not dialog.controls.isEnabled()
     click(qtbot, getattr(dialog, way_out))
     assert not dialog.worker.busy and dialog.controls.isEnabled() and not contents("blurred/restored")
 
@@ -207,7 +207,7 @@ def test_the_study_dialog_charts_what_it_writes(qtbot):
     click(qtbot, dialog.criteria["auto"])
     qtbot.keyClicks(dialog.out.line, "study")
     with qtbot.waitSignal(dialog.worker.failed, timeout=30_000):
-        click(qtbot, dialog.start)
+        click(qtbot, dialog.start_button)
     assert "lines:7" in dialog.status.text()
 
     qtbot.keyClick(dialog.operators.text, Qt.Key.Key_Backspace)

@@ -11,12 +11,12 @@ from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
 
-import engine.tuning
 import numpy as np
 import pytest
 from scipy import ndimage
 from skimage import data, metrics
 
+import engine.tuning
 from engine.files.workspace import load_workspace
 from engine.parameters import PnpParameters, TikhonovParameters
 from engine.problem import Region
@@ -192,6 +192,9 @@ BAD = {
     f"{TUNE} --out x.npy --search paper": "no use for the ranges",
     f"{TUNE} --out x.npy --grid-mu0 1,2": "expected 3 numbers",
     f"{TUNE} --out x.npy --grid-mu0 1,2,999999": "past the limit",
+    f"{TUNE} --out x.npy --region 20,0,16,16": "does not lie within",
+    f"{TUNE} --out x.npy --method tikhonov": "grids are for PnP",
+    f"{TUNE} --out x.npy --truth ''": "after --truth is empty",
     f"{TUNE} --out x.gif": "x.gif: cannot be written",
     f"{TUNE} --out x.npy --report nowhere/r.json": "nowhere/r.json: cannot be written",
     f"{TUNE} --out ./blurred.npy": "would overwrite an input",
