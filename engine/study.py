@@ -15,7 +15,7 @@ from engine.files.atomic import atomic_write
 from engine.files.outputs import check_outputs
 from engine.files.reports import parameter_columns, write_csv, write_json
 from engine.palette import MARKS
-from engine.problem import BlurProblem, Borders
+from engine.problem import BlurProblem, Borders, Region
 from engine.recipe import Kind
 from engine.records import Results
 from engine.scene import Recipe, Scene, load_scene
@@ -164,7 +164,8 @@ def _settings_for(name: str, study: Study, scene: Scene) -> Settings:
     if name == "auto":
         return replace(study.settings, search="auto", criterion="auto", sigma=None)
     criterion = "gcv" if name in ("sure", "oracle") else cast(Criterion, name)  # one search scores these three
-    return replace(study.settings, criterion=criterion, sigma=study.noise * scene.white)
+    whole = Region(0, 0, *scene.problem.shape)  # however large: scores of a part would not compare with `auto`'s
+    return replace(study.settings, criterion=criterion, sigma=study.noise * scene.white, region=whole)
 
 
 def _run(scene: Scene, settings: Settings, start: Progress, share: float) -> Generator[Progress, None, dict[str, Row]]:

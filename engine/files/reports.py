@@ -78,9 +78,6 @@ def save_html(path: str | Path, workspace: Workspace, plots: Mapping[str, bytes]
     )
     images = [start, ("Result", results.picks["result"].image), ("Truth", scene.truth)]
     images += [(label, pin.image) for label, pin in workspace.pins.items()]
-    brightness = [(title, np.abs(x) if np.iscomplexobj(x) else x) for title, x in images if x is not None]
-    # One scale for all, so that the pictures can be compared.
-    white = max(float(np.percentile(image, 99.9)) for _, image in brightness[:2]) or 1.0
 
     template = jinja2.Template(resources.files("assets").joinpath("report.html").read_text("utf-8"), autoescape=True)
     page = template.render(
@@ -91,9 +88,8 @@ def save_html(path: str | Path, workspace: Workspace, plots: Mapping[str, bytes]
         results=results,
         candidates=len(_distinct(results)),
         labels=LABELS,
-        picks=[(label, pick.evaluation.parameters.describe(), _finite(_numbers(pick))) for label, pick in picks],
-        white=white,
-        pictures=[(title, _data_address(_png(image / white))) for title, image in brightness],
+        picks=[(label, pick, _finite(_numbers(pick))) for label, pick in picks],
+        pictures=[(title, _data_address(_png(image / scene.white))) for title, image in images if image is not None],
         plots=[(title, _data_address(png)) for title, png in plots.items()],
         command=command,
     )
@@ -145,7 +141,8 @@ def _finite(values: Mapping[str, float]) -> dict[str, float | None]:
 def _png(image: np.ndarray) -> bytes:
     from PIL import Image
 
-    picture = Image.fromarray(np.rint(255 * np.clip(image, 0, 1)).astype(np.uint8))
+    brightness = np.abs(image) if np.iscomplexobj(image) else image
+    picture = Image.fromarray(np.rint(255 * np.clip(brightness, 0, 1)).astype(np.uint8))
     picture.thumbnail((PICTURE_SIDE, PICTURE_SIDE))
     picture.save(encoded := io.BytesIO(), "png")
     return encoded.getvalue()

@@ -49,5 +49,5 @@ def run(arguments: Namespace) -> None:
     width = max(len(row["operator"]) for row in table)
     for row in table:
         scores = f"SSIM {row['ssim']:.4f}  PSNR {row['psnr']:5.2f} dB"
-        print(f"{row['operator']:{width}}  {LABELS[row['criterion']]:14}  {scores}")
+        print(f"{row['operator']:{width}}  {LABELS[row['criterion']]:16}  {scores}")
     print(f"Wrote the tables and the chart to {arguments.out}")

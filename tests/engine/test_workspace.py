@@ -20,6 +20,7 @@ from engine.problem import BlurProblem, MriProblem, Region
 from engine.records import Evaluation, Pick, Results, Summary
 from engine.scene import Recipe, Scene, load_scene
 from engine.settings import Grid, Settings, Span
+from engine.tuning import reconstruct
 
 
 def assert_same(a, b):
@@ -167,6 +168,17 @@ def test_it_is_known_by_its_content_under_any_name(saved, tmp_path):
     np.savez(tmp_path / "arrays.npz", x=np.ones(3))
     assert is_workspace(saved.rename(tmp_path / "run.zip"))
     assert not any(is_workspace(tmp_path / name) for name in ("arrays.npz", "blurred.npy", "absent.png"))
+
+
+def test_a_version_1_file_still_opens_and_replays():
+    workspace = load_workspace(Path(__file__).with_name("version-1.pnpx"))
+    settings, results = workspace.latest()
+    assert (settings.seed, settings.search, workspace.scene.recipe.kernel) == (7, "grid", "motion:5,30")
+    assert len(results.evaluations) == 6 and results.finished and workspace.results["tikhonov"].finished
+    assert workspace.pins["Classical"].evaluation.parameters.regularisers == ("gradient",)
+    parameters = results.picks["result"].evaluation.parameters
+    again = Results().run(reconstruct(workspace.scene.problem, settings, parameters, summary=results.summary))
+    np.testing.assert_allclose(again.picks["manual"].image, results.image, atol=1e-3)
 
 
 STALLING_SAVE = """

@@ -115,9 +115,9 @@ def test_a_batch_that_cannot_work_is_refused_before_it_starts(line, cause, capsy
 
 
 def test_a_study_agrees_with_single_runs():
-    assert run(f"study sharp --mask radial:0.5 --noise 0.05 {GRID} --out study") == 0
+    assert run(f"study sharp --kernel box:3 --noise 0.05 {GRID} --out study") == 0
     cases = {(Path(row["image"]).stem, row["criterion"]): float(row["ssim"]) for row in table("study/cases.csv")}
-    scene = load_scene(Recipe("sharp/a.png", "simulate", "mri", mask="radial:0.5", noise=0.05))
+    scene = load_scene(Recipe("sharp/a.png", "simulate", kernel="box:3", borders="periodic", noise=0.05))
     for settings in (Settings(), replace(SETTINGS, criterion="sure", sigma=0.05), replace(SETTINGS, criterion="gcv")):
         alone = Results().run(engine.tuning.tune(scene.problem, settings, scene.truth))
         assert cases["a", settings.criterion] == pytest.approx(alone.picks["result"].scores["ssim"], abs=1e-5)
