@@ -3,6 +3,7 @@
 import gc
 import signal
 import sys
+from functools import cache
 from pathlib import Path
 
 from PySide6.QtCore import Qt, QTimer
@@ -20,12 +21,17 @@ COLLECTION_SECONDS = 0.2  # this timer is also Python's chance to notice Ctrl-C
 SWITCH_SECONDS = 0.001  # how long a worker may keep the interpreter from the window; the default is 0.005
 
 
+@cache
+def _collector() -> GarbageCollector:
+    """Left to itself, Python collects on any thread, and may destroy a widget there."""
+    return GarbageCollector(COLLECTION_SECONDS)
+
+
 def launch(path: str | Path | None = None) -> Window:
     """Show the window in the running application."""
+    _collector()
     apply_theme()
     window = Window()
-    # Left to itself, the collector runs on any thread, and may destroy a widget there.
-    window.collector = GarbageCollector(COLLECTION_SECONDS)  # type: ignore[attr-defined]
     # Walking the million objects of a loaded torch would freeze the window at each full collection.
     window.loader.warmed.connect(gc.freeze, Qt.ConnectionType.SingleShotConnection)
     sys.setswitchinterval(SWITCH_SECONDS)

@@ -80,6 +80,7 @@ class RunControls(QWidget):
 def _button_for(source: QAction) -> QPushButton:
     keys = source.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
     made = button("", f"{source.toolTip()} ({keys})", source.trigger)
+    made.setAutoDefault(True)  # Enter presses it when it has the focus
 
     def follow() -> None:
         made.setText(source.text().replace("&", ""))

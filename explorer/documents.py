@@ -1,6 +1,5 @@
 """Opening files and saving workspaces, without ever losing work unasked."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -9,13 +8,13 @@ from PySide6.QtWidgets import QWidget
 
 from engine.files.outputs import check_outputs
 from engine.files.reading import INPUT_ENDINGS, SAMPLE
-from engine.files.workspace import SUFFIX, Workspace, is_workspace, load_workspace, save_workspace
+from engine.files.workspace import SUFFIX, Workspace, is_workspace, save_workspace
 from engine.recipe import SAMPLES
 from explorer.loader import FIRST_KERNEL, Loader
 from explorer.preferences import note_recent
 from explorer.prompts import Button, ask, ask_open, ask_save, file_filter
 from explorer.state import State
-from explorer.worker import Errand
+from explorer.worker import Then, Writer
 
 DATA_FILES = file_filter("Images and arrays", INPUT_ENDINGS)
 ROLE_TITLES = {
@@ -25,18 +24,17 @@ ROLE_TITLES = {
     "truth": "Open the true image",
 }
 KERNEL_NEEDED = (
-    "To restore this image, its blur kernel is needed. Under Blur, open the kernel's file, draw it, "
+    "To restore this image, its blur kernel is needed. Under Problem, open the kernel's file, draw it, "
     "or shape one until the Tikhonov preview looks sharp. If the image is sharp already, choose Simulate."
 )
-
-Then = Callable[[], object]
 
 
 class Documents(QObject):
     def __init__(self, window: QWidget, state: State, loader: Loader) -> None:
         super().__init__(window)
         self.window, self.state, self.loader = window, state, loader
-        self.writing = Errand(self, state.complain)
+        self.writer = Writer(self, state.complain)
+        state.scene_changed.connect(self._stop_asking_for_a_kernel)
 
     def ask_open(self) -> None:
         kinds = file_filter("Images, k-space and workspaces", (*INPUT_ENDINGS, SUFFIX))
@@ -73,7 +71,7 @@ class Documents(QObject):
         if name.startswith(SAMPLE) and (sample := SAMPLES.get(name.removeprefix(SAMPLE))):
             self.loader.open_recipe(sample.recipe)
         elif is_workspace(path):
-            self.loader.open(partial(load_workspace, path), partial(self._opened_workspace, path))
+            self.loader.open_workspace(path, partial(self._opened_workspace, path))
         else:
             self.loader.open_file(path, partial(self._opened_data, path))
 
@@ -86,13 +84,17 @@ class Documents(QObject):
         if self.state.recipe.kernel == FIRST_KERNEL:
             self.state.say(KERNEL_NEEDED, ("Open kernel…", partial(self.ask_file, "kernel")))
 
+    def _stop_asking_for_a_kernel(self) -> None:
+        if self.state.message.text == KERNEL_NEEDED and self.state.recipe.kernel != FIRST_KERNEL:
+            self.state.say("")
+
     def _write(self, path: Path, then: Then | None) -> None:
         if self.state.scene is None:
             return
         path = path if is_workspace(path) else path.with_name(path.name + SUFFIX)
         workspace, revision, opening = self.state.snapshot(), self.state.revision, self.state.openings
 
-        def written() -> None:
+        def written(_: None) -> None:
             note_recent(path)
             if opening == self.state.openings:
                 self.state.mark_saved(path, revision)
@@ -101,10 +103,9 @@ class Documents(QObject):
                 then()
 
         self.state.dismiss_error()
-        self.writing.run(partial(_save, path, workspace), then=written)
+        self.writer.write(partial(_save, path, workspace), written)
 
 
-def _save(path: Path, workspace: Workspace) -> list[None]:
+def _save(path: Path, workspace: Workspace) -> None:
     check_outputs([path], workspace.scene.recipe.files)
     save_workspace(path, workspace)
-    return []

@@ -17,7 +17,7 @@ from engine.scene import Scene
 from explorer.prompts import ask_save
 from explorer.stage import Stage
 from explorer.views.figure import figures_in
-from explorer.worker import Errand
+from explorer.worker import Writer
 
 PNG_BITS = {"PNG, 8 bits": 8, "PNG, 16 bits": 16}
 IMAGE_FORMATS = {
@@ -33,10 +33,9 @@ IMAGE_FORMATS = {
 
 
 class Exports(QObject):
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, stage: Stage, writer: Writer) -> None:
         super().__init__(stage)
-        self.stage, self.state = stage, stage.state
-        self.writing = Errand(self, self.state.complain)
+        self.stage, self.state, self.writer = stage, stage.state, writer
 
     def ask_image(self) -> None:
         ask_save(self.stage, "Save the result on show", f"{self.state.name}-restored", IMAGE_FORMATS, self._save_image)
@@ -69,11 +68,11 @@ class Exports(QObject):
         QApplication.clipboard().setText(command := self.command())
         self.state.noted.emit(f"Copied: {command}")
 
-    def _ask(self, title: str, what: str, kinds: dict[str, str], write: Callable[[Path, Workspace], object]) -> None:
+    def _ask(self, title: str, what: str, kinds: dict[str, str], write: Callable[[Path, Workspace], None]) -> None:
         def chosen(path: Path, _: str) -> None:
             workspace = self.state.snapshot()
             if self._may_write(path, workspace.scene):
-                self.writing.run(lambda: [write(path, workspace)], then=partial(self._done, path))
+                self.writer.write(partial(write, path, workspace), partial(self._done, path))
 
         ask_save(self.stage, title, f"{self.state.name}-{what}", kinds, chosen)
 
@@ -97,9 +96,9 @@ class Exports(QObject):
         if (image := pick.image) is None or pick.region is not None:
             self.state.complain("This pin covers only the tuning region. Save the pick that it was made from.")
             return
-        self.writing.run(lambda: [save_result(path, image, scene, bits)], lambda notes: self._done(path, notes[0]))
+        self.writer.write(partial(save_result, path, image, scene, bits), partial(self._done, path))
 
-    def _done(self, path: Path, notes: list[str] | None = None) -> None:
+    def _done(self, path: Path, notes: list[str] | None) -> None:
         if notes:
             self.state.say(". ".join([f"Saved {path.name}", *notes]) + ".")
         self.state.noted.emit(f"Saved {path}")

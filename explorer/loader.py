@@ -4,23 +4,25 @@ from collections.abc import Callable, Iterator
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
-from engine.files.workspace import Workspace
+from engine.files.workspace import Workspace, load_workspace
 from engine.noise import estimate_sigma
 from engine.problem import Problem, Region
 from engine.recipe import Recipe
 from engine.regions import choose_region
 from engine.scene import Scene, load_scene, open_scene, recipe_for
 from engine.settings import Settings
-from explorer.state import State
-from explorer.worker import Errand
+from explorer.state import FIRST_RECIPE, State
+from explorer.worker import Errand, Then
 
 FIRST_KERNEL = "gaussian:0.7"  # mild, and no larger than the smallest image
 SIMULATED_KERNEL, SIMULATED_MASK, SIMULATED_NOISE = "gaussian:1.6", "radial:0.3", 0.02
+
+Read = TypeVar("Read")
 
 
 class Rebuilt(NamedTuple):
@@ -52,52 +54,45 @@ class Loader(QObject):
         self._building.changed.connect(self.changed)
         self._drawn: np.ndarray | None = None
         self._reread: set[str] = set()
-        self._edited = False
-        self._waiting: Callable[[], object] | None = None
+        self._edited = self._fell_back = False
+        self._waiting: Then | None = None
         state.scene_changed.connect(self._survey)
 
     @property
     def busy(self) -> bool:
         return self._building.busy
 
-    def when_ready(self, act: Callable[[], object]) -> None:
+    def when_ready(self, act: Then) -> None:
         """Act on the scene that the controls describe, as soon as it exists."""
         if self.busy:
             self._waiting = act
         elif self.state.scene is not None:
             act()
 
-    def open_file(self, path: Path, then: Callable[[], object]) -> None:
-        simulating, kind, settings = self.simulating, self.state.recipe.kind, self._fresh_settings()
+    def open_file(self, path: Path, then: Then) -> None:
+        simulating, kind = self.simulating, self.state.recipe.kind
 
-        def read() -> Workspace:
+        def read() -> Scene:
             recipe = recipe_for(path)
             if recipe.kind == "blur":
                 recipe = simulated(replace(recipe, kind=kind)) if simulating else replace(recipe, kernel=FIRST_KERNEL)
-            return Workspace(open_scene(recipe), settings)
+            return open_scene(recipe)
 
-        self.open(read, then)
+        self._open(read, lambda scene: self._replace_work(Workspace(scene, self._fresh_settings()), then))
 
-    def open_recipe(
-        self, recipe: Recipe, settings: Settings | None = None, then: Callable[[], object] | None = None
-    ) -> None:
-        chosen = settings or self._fresh_settings()
+    def open_workspace(self, path: Path, then: Then) -> None:
+        self._open(partial(load_workspace, path), partial(self._replace_work, then=then))
+
+    def open_recipe(self, recipe: Recipe, settings: Settings | None = None, then: Then | None = None) -> None:
+        """The controls show `recipe` at once, so what the user does to them meanwhile holds."""
+
+        def opened(scene: Scene) -> None:
+            edited = self.state.recipe
+            self._replace_work(Workspace(scene, settings or self._fresh_settings()), then)
+            self.rebuild(edited)
+
         self.state.set_recipe(recipe)
-        self.open(lambda: Workspace(load_scene(recipe), chosen), then)
-
-    def open(self, read: Callable[[], Workspace], then: Callable[[], object] | None = None) -> None:
-        """Replace all the work by what `read` returns."""
-
-        def opened(workspaces: list[Workspace]) -> None:
-            self._forget_edits()  # any made meanwhile were edits of the old recipe
-            self.state.say("")
-            self.state.open(workspaces[0])
-            if then is not None:
-                then()
-
-        self._forget_edits()
-        self._waiting = None
-        self._building.run(lambda: [read()], opened, self._go_on)
+        self._open(partial(load_scene, recipe), opened)
 
     def edit(self, **changes: Any) -> None:
         self.rebuild(replace(self.state.recipe, **changes))
@@ -125,18 +120,32 @@ class Loader(QObject):
         self._building.close()
         self._surveying.close()
 
+    def _open(self, read: Callable[[], Read], opened: Callable[[Read], object]) -> None:
+        self._forget_edits()
+        self._waiting = None
+        self._building.run(lambda: [read()], lambda items: opened(items[0]), self._go_on)
+
+    def _replace_work(self, workspace: Workspace, then: Then | None) -> None:
+        self._forget_edits()
+        self.state.say("")
+        self.state.open(workspace)
+        if then is not None:
+            then()
+
     def _go_on(self) -> None:
         if self.busy:
             return
         if self._edited:
             work = partial(_rebuild, self.state.recipe, self.state.scene, self._drawn, set(self._reread))
             self._forget_edits()
-            self._building.run(work, self._adopt, self._go_on)
+            self._building.run(work, partial(self._adopt, self.state.scene), self._go_on)
         elif act := self._waiting:
             self._waiting = None
             act()
 
-    def _adopt(self, built: list[Rebuilt]) -> None:
+    def _adopt(self, old: Scene | None, built: list[Rebuilt]) -> None:
+        if self.state.scene is not old:  # earlier results were brought back meanwhile, with their own scene
+            return
         scene, same_problem, same_truth, same_subject = built[0]
         if not same_problem:
             self.state.change_problem(scene, keep_pins=same_subject)
@@ -148,6 +157,9 @@ class Loader(QObject):
     def _fail(self, message: str) -> None:
         self._revert()
         self.state.complain(message)
+        if self.state.scene is None and not self._fell_back:  # a bad file at launch
+            self._fell_back = True
+            self.open_recipe(FIRST_RECIPE, then=partial(self.state.complain, message))
 
     def _revert(self) -> None:
         self._forget_edits()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QLockFile, QObject, QTimer
 
-from engine.files.workspace import SUFFIX, Workspace, load_workspace, save_workspace
+from engine.files.workspace import SUFFIX, Workspace, save_workspace
 from explorer.documents import Documents
 from explorer.preferences import recovery_folder
 from explorer.prompts import Button, ask
@@ -61,7 +61,7 @@ class Recovery(QObject):
             path.replace(self.path)
             self.state.say("The work was recovered. It has not been saved yet.", ("Save…", self.documents.save))
 
-        self.documents.loader.open(partial(load_workspace, path), adopt)
+        self.documents.loader.open_workspace(path, adopt)
 
     def _schedule(self) -> None:
         if not self._timer.isActive() and self.state.scene is not None:

@@ -9,13 +9,15 @@ from typing import Any, NamedTuple
 from PySide6.QtCore import QObject, Signal
 
 from engine.errors import InputError
+from engine.files.reading import SAMPLE, ending
 from engine.files.workspace import Workspace
 from engine.problem import Region
 from engine.records import Pick, Results, Update
-from engine.scene import Recipe, Scene
+from engine.scene import SAMPLES, Recipe, Scene
 from engine.settings import Method, Settings
 from explorer.views.entries import Key
 
+FIRST_RECIPE = SAMPLES["cameraman"].recipe
 SCORES = {"ssim", "psnr"}
 
 
@@ -38,7 +40,7 @@ class State(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.recipe = Recipe()  # as asked for: the scene lags behind it while it loads
+        self.recipe = FIRST_RECIPE  # as asked for: the scene lags behind it while it loads
         self.scene: Scene | None = None
         self.sigma: float | None = None  # estimated from the scene
         self.region: Region | None = None  # where a large image is tuned, unless the settings say otherwise
@@ -64,7 +66,8 @@ class State(QObject):
     @property
     def name(self) -> str:
         """For the title, and for the files that are saved."""
-        return Path(self.path or self.recipe.source.removeprefix("sample:")).name.partition(".")[0]
+        name = Path(self.path or self.recipe.source.removeprefix(SAMPLE)).name
+        return name[: len(name) - len(ending(name))]
 
     def say(self, text: str, offer: tuple[str, Callable[[], object]] | None = None) -> None:
         self.message = Message(text, offer=offer)

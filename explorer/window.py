@@ -22,10 +22,9 @@ from explorer.panels.status import Banner, Status
 from explorer.preferences import recall, remember
 from explorer.recovery import Recovery
 from explorer.stage import Stage
-from explorer.state import State
+from explorer.state import FIRST_RECIPE, State
 from explorer.teaching import Teaching
 
-FIRST_SAMPLE = "sample:cameraman"
 FIRST_SIZE = (1280, 800)
 
 
@@ -38,7 +37,7 @@ class Window(QMainWindow):
         self.runner = self.stage.runner
         self.documents = Documents(self, state, self.loader)
         self.recovery = Recovery(self.documents)
-        self.exports = Exports(self.stage)
+        self.exports = Exports(self.stage, self.documents.writer)
         self.teaching = Teaching(self.documents, self.stage)
         self.image, self.operator = ImagePanel(self.documents), OperatorPanel(self.documents)
         self.method = MethodPanel(state)
@@ -48,21 +47,20 @@ class Window(QMainWindow):
         self._may_close = self._keep_recovery = False
         self._lay_out()
         self.method.manual.settled.connect(lambda: self.loader.when_ready(self.runner.try_manual))
+        self.method.grew.connect(self.sidebar.scroll_to_end)
         state.results_changed.connect(self._entitle)
         state.set_recipe(state.recipe)
         state.configure()
 
     def begin(self, path: str | Path | None = None) -> None:
         """Open the first file. Call after `show`: this starts loading the engine, which would delay the first paint."""
-        if path is None:
-            self.documents.open(FIRST_SAMPLE)
-        else:
-            self.open(Path(path))
+        self.open(path or FIRST_RECIPE.source)
+        self.controls.buttons["tune"].setFocus()
         self.recovery.offer()
 
-    def open(self, path: Path) -> None:
-        if path.suffix.lower() == lessons.SUFFIX:
-            self.teaching.open_file(path)
+    def open(self, path: str | Path) -> None:
+        if Path(path).suffix.lower() == lessons.SUFFIX:
+            self.teaching.open_file(Path(path))
         else:
             self.documents.open(path)
 
@@ -72,6 +70,7 @@ class Window(QMainWindow):
         self._close_now()
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        self.documents.writer.finish()
         if self.state.unsaved and not self._may_close:
             event.ignore()
             self.documents.confirm(self._close_now)
@@ -85,8 +84,6 @@ class Window(QMainWindow):
         self.method.manual.blockSignals(True)
         self.loader.close()
         self.stage.shutdown()
-        self.documents.writing.finish()
-        self.exports.writing.finish()
         self.recovery.close(self._keep_recovery)
         event.accept()
 
@@ -131,7 +128,6 @@ class Window(QMainWindow):
         self.setWindowIcon(QIcon(str(resources.files("assets") / "icon.svg")))
         self.resize(*FIRST_SIZE)
         self._entitle()
-        self.controls.buttons["tune"].setFocus()
         self._splitters = {"columns": columns, "rows": self.stage, "plots": self.stage.plots}
         if geometry := recall("geometry"):
             self.restoreGeometry(geometry)

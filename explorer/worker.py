@@ -3,7 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, QThread, QTimer, Signal, Slot
 
@@ -12,6 +12,8 @@ from engine.messages import message_for
 DELIVERY_MS = 33
 
 Work = Callable[[], Iterable[object]]
+Then = Callable[[], object]
+Saved = TypeVar("Saved")
 
 # Dropping a running QThread aborts the process, so each is held here until it has ended.
 _threads: set["_Run"] = set()
@@ -137,12 +139,6 @@ class Worker(QObject):
             self._last.wait()
             self._last = None
 
-    def finish(self) -> None:
-        """Wait for the job to reach its end, as a save must before the window closes."""
-        if self._run is not None:
-            self._run.wait()
-        self.close()
-
     def _hand_over(self, run: _Run) -> None:
         if items := [run.items.popleft() for _ in range(len(run.items))]:
             self.delivered.emit(items)
@@ -167,7 +163,7 @@ class Errand(Worker):
     def __init__(self, parent: QObject, complain: Callable[[str], None]) -> None:
         super().__init__(parent)
         self._receive: Callable[[list[Any]], object] | None = None
-        self._then: Callable[[], object] | None = None
+        self._then: Then | None = None
         self.delivered.connect(self._pass_on)
         self.succeeded.connect(self._conclude)
         self.failed.connect(complain)
@@ -176,7 +172,7 @@ class Errand(Worker):
         self,
         work: Work,
         receive: Callable[[list[Any]], object] | None = None,
-        then: Callable[[], object] | None = None,
+        then: Then | None = None,
     ) -> None:
         """`receive` gets each batch, and `then` is called if the job reaches its end."""
         self._receive, self._then = receive, then
@@ -190,3 +186,28 @@ class Errand(Worker):
         then, self._then, self._receive = self._then, None, None
         if then is not None:
             then()
+
+
+class Writer(Errand):
+    """Saves files one after another: a later save must not drop an earlier one, nor the news that it failed."""
+
+    def __init__(self, parent: QObject, complain: Callable[[str], None]) -> None:
+        super().__init__(parent, complain)
+        self._queue: deque[tuple[Callable[[], Any], Callable[[Any], object]]] = deque()
+        self.succeeded.connect(self._take_next)
+        self.failed.connect(self._take_next)
+
+    def write(self, save: Callable[[], Saved], then: Callable[[Saved], object]) -> None:
+        self._queue.append((save, then))
+        self._take_next()
+
+    def finish(self) -> None:
+        """Wait for every save."""
+        while self._run is not None:
+            self._run.wait()
+            self._deliver()
+
+    def _take_next(self) -> None:
+        if self._queue and not self.busy:
+            save, then = self._queue.popleft()
+            self.run(lambda: [save()], lambda items: then(items[0]))

@@ -17,10 +17,13 @@ from PySide6.QtWidgets import (
     QPushButton,
     QSizePolicy,
     QSlider,
+    QStyleOptionComboBox,
+    QToolButton,
     QWidget,
 )
 
 SLIDER_STEPS = 200
+ARROW_WIDTH = 30  # with the frame and the padding
 
 
 class Select(QComboBox):
@@ -44,6 +47,11 @@ class Select(QComboBox):
                 self.addItem(text, each)
         self.setCurrentIndex(self.findData(key))
 
+    def initStyleOption(self, option: QStyleOptionComboBox) -> None:
+        super().initStyleOption(option)
+        room = self.width() - ARROW_WIDTH
+        option.currentText = self.fontMetrics().elidedText(option.currentText, Qt.TextElideMode.ElideMiddle, room)
+
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()  # the wheel scrolls the column; it must not change what it passes over
 
@@ -59,6 +67,8 @@ class Number(QDoubleSpinBox):
     ) -> None:
         super().__init__(toolTip=tip, keyboardTracking=False, focusPolicy=Qt.FocusPolicy.StrongFocus)
         self._factor = factor
+        self.setAccessibleName(tip)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self.setDecimals(0 if integer else 300)
         self.setRange(low, high)
         self.setSingleStep(step)
@@ -122,7 +132,6 @@ class Dial(QWidget):
         self.slider.setPageStep(20)
         self.slider.setFocusPolicy(Qt.FocusPolicy.ClickFocus)  # the number's arrows serve the keyboard
         number.setButtonSymbols(Number.ButtonSymbols.NoButtons)
-        self.setFocusProxy(number)
         _fill(self, self.slider, number, stretch=0)
         self.slider.valueChanged.connect(self._dragged)
         number.valueChanged.connect(self.chosen)
@@ -150,9 +159,9 @@ class Switch(QWidget):
 
     chosen = Signal(str)
 
-    def __init__(self, options: Mapping[str, tuple[str, str]]) -> None:
+    def __init__(self, options: Mapping[str, tuple[str, str]], role: str = "segment") -> None:
         super().__init__()
-        self.buttons = {key: button(text, tip, role="segment") for key, (text, tip) in options.items()}
+        self.buttons = {key: button(text, tip, role=role) for key, (text, tip) in options.items()}
         group = QButtonGroup(self)
         for index, each in enumerate(self.buttons.values()):
             each.setCheckable(True)
@@ -165,6 +174,18 @@ class Switch(QWidget):
 
     def _announce(self, index: int) -> None:
         self.chosen.emit(list(self.buttons)[index])
+
+
+class Fold(QToolButton):
+    """Opens and closes a part of a card that is seldom needed."""
+
+    def __init__(self, title: str, tip: str) -> None:
+        super().__init__(checkable=True, autoRaise=True, toolTip=tip)
+        self._title = title
+        self.display()
+
+    def display(self, summary: str = "") -> None:
+        self.setText(f"▾ {self._title}" if self.isChecked() else f"▸ {self._title}   {summary}".rstrip())
 
 
 class Form(QFormLayout):

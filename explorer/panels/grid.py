@@ -23,8 +23,9 @@ class GridEditor(QWidget):
         form.add("", row(*(label(text, "muted", wrap=False) for text in ("From", "To", "Points"))))
         for name, numbers in self.spans.items():
             form.add(SYMBOLS[name], row(*numbers))
-        form.add("K up to", row(self.iterations, self.total, stretch=1))
+        form.add("K ≤", row(self.iterations, self.total, stretch=1))
         for number in (self.iterations, *(number for numbers in self.spans.values() for number in numbers)):
+            number.setButtonSymbols(Number.ButtonSymbols.NoButtons)
             number.valueChanged.connect(self._edit)
         state.settings_changed.connect(self._reflect)
 

@@ -2,21 +2,29 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
 from engine.files.reading import SAMPLE
-from engine.problem import MriProblem, size_text
+from engine.problem import MriProblem
 from engine.recipe import SAMPLES
-from engine.scene import Scene
+from engine.scene import Choice, Scene
 from explorer.documents import Documents
 from explorer.loader import simulated
-from explorer.panels.fields import Card, FileField, Select, Switch, button, heading, label
+from explorer.panels.fields import Card, FileField, Fold, Select, Switch, button, heading, label
 
 MODES = {
     "simulate": ("Simulate", "The file is sharp: blur or sample it, add noise, and score the results against it"),
     "restore": ("Restore", "The file is the measurement itself; a truth is optional"),
+}
+# What is nearly always read rightly, and so is folded away.
+CONVENTIONS = {
+    "coil": "All the coils together, or one alone",
+    "domain": "Whether the complex data are k-space or an image",
+    "centre": "Where in the array the centre of k-space lies",
+    "origin": "Where the image's origin lies. Change this if the picture is cut into quarters.",
 }
 
 
@@ -29,19 +37,22 @@ class ImagePanel(Card):
         self.open = button(
             "Open…", "Open an image, k-space or a workspace, or drop it on the window", documents.ask_open
         )
-        self.mode = Switch(MODES)
+        self.mode = Switch(MODES, role="")
         self.about = label(role="muted")
         self.truth = FileField("A sharp image to score the results against. It never affects them.", "Open…")
+        self.conventions = Fold("Conventions", "How the k-space is laid out in the file")
         self.choices: dict[str, Select] = {}
         self.form.addRow(heading("1  Image", self.source, self.open))
         self.form.addRow(self.mode)
         self.form.addRow(self.about)
         self.form.add("Truth", self.truth)
+        self.form.addRow(self.conventions)
 
         self.source.chosen.connect(self._choose_source)
         self.mode.chosen.connect(self._choose_mode)
         self.truth.wanted.connect(partial(documents.ask_file, "truth"))
         self.truth.removed.connect(partial(self.loader.use_file, "truth", None))
+        self.conventions.toggled.connect(self._reflect)
         self.state.recipe_changed.connect(self._reflect)
 
     def _reflect(self) -> None:
@@ -54,20 +65,32 @@ class ImagePanel(Card):
         self.truth.display(recipe.truth)
         self.form.setRowVisible(self.truth, recipe.mode == "restore" or bool(recipe.truth))
         choices = [choice for choice in scene.choices if len(choice.options) > 1] if scene else []
+        choices.sort(key=lambda choice: bool(_convention(choice)))
         if [choice.key for choice in choices] != list(self.choices):
-            for old in self.choices.values():
-                self.form.drop(old)
-            self.choices = {choice.key: Select(f"{choice.label}: the file leaves this open") for choice in choices}
-            previous: QWidget = self.truth.remove
-            for choice, select in zip(choices, self.choices.values(), strict=True):
-                select.chosen.connect(partial(self._choose, choice.key))
-                self.form.add(choice.label, select)
-                self.setTabOrder(previous, select)
-                previous = select
+            self._offer(choices)
         for choice in choices:
-            chosen = recipe.choices.get(choice.key)
-            options = {option: option for option in choice.options}
-            self.choices[choice.key].display(chosen if chosen in options else choice.chosen, options)
+            select, chosen = self.choices[choice.key], recipe.choices.get(choice.key)
+            select.display(
+                chosen if chosen in choice.options else choice.chosen, {each: each for each in choice.options}
+            )
+            self.form.setRowVisible(select, self.conventions.isChecked() or not _convention(choice))
+        self.conventions.display()
+        self.form.setRowVisible(self.conventions, any(map(_convention, choices)))
+
+    def _offer(self, choices: list[Choice]) -> None:
+        for old in self.choices.values():
+            self.form.drop(old)
+        self.choices = {}
+        above: list[QWidget] = [self.truth.remove]
+        below: list[QWidget] = [self.conventions]
+        for choice in choices:
+            tip = _convention(choice)
+            select = self.choices[choice.key] = Select(tip or f"{choice.label}: the file holds or allows several")
+            select.chosen.connect(partial(self._choose, choice.key))
+            self.form.add(choice.label, select, -1 if tip else self.form.rowCount() - 1)
+            (below if tip else above).append(select)
+        for first, second in pairwise(above + below):
+            self.setTabOrder(first, second)
 
     def _choose_source(self, source: str) -> None:
         wanted = source != self.state.recipe.source
@@ -85,6 +108,11 @@ class ImagePanel(Card):
         self.loader.rebuild(self.state.recipe.choose(key, option))
 
 
+def _convention(choice: Choice) -> str:
+    """Its tooltip, if it is one."""
+    return CONVENTIONS.get(choice.key.rpartition("-")[2], "")
+
+
 def _describe(scene: Scene) -> str:
     problem = scene.problem
     if isinstance(problem, MriProblem):
@@ -92,5 +120,5 @@ def _describe(scene: Scene) -> str:
         kind = f"{coils} coils" if coils > 1 else "one coil"
     else:
         kind = "colour" if problem.measured.ndim == 3 else "grey"
-    role = "is its own truth" if scene.recipe.mode == "simulate" else "is the measurement"
-    return f"{size_text(problem.shape)}, {kind}; {role}"
+    role = "Simulating from" if scene.recipe.mode == "simulate" else "Restoring"
+    return f"{role} {problem.shape[1]} × {problem.shape[0]}, {kind}"

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
-from PySide6.QtWidgets import QCheckBox, QToolButton, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox, QWidget
 
 from engine.settings import CRITERIA, LABELS
 from explorer import theme
-from explorer.panels.fields import Card, Form, Number, Select, Switch, heading, row
+from explorer.panels.fields import Card, Fold, Form, Number, Select, Switch, heading, row
 from explorer.panels.grid import GridEditor
 from explorer.panels.manual import ManualEditor
 from explorer.prompts import ask_open, file_filter
@@ -30,18 +31,18 @@ SEARCH_TIP = (
 
 
 class MethodPanel(Card):
+    grew = Signal()  # the user has brought up more controls
+
     def __init__(self, state: State) -> None:
         super().__init__()
         self.state = state
-        self.method = Switch(METHODS)
+        self.method = Switch(METHODS, role="")
         self.criterion = Select("What judges the candidates, without the truth. Automatic is safe on real photographs.")
         self.search = Select(SEARCH_TIP)
         self.grid = GridEditor(state)
         self.manual = ManualEditor(state)
         self.regularisers = RegulariserPicker()
-        self.more = QToolButton(
-            checkable=True, autoRaise=True, toolTip="Noise level, algorithm, denoiser, device, seed"
-        )
+        self.more = Fold("Advanced", "Noise level, algorithm, denoiser, device, seed")
         self.sigma = Number("The deviation σ of the noise, in the data's units", 0, 1e30, 0.001, factor=1.1)
         self.estimate = QCheckBox("Estimate", toolTip="Estimate σ from the data; untick to give it yourself")
         self.algorithm = Select("The iteration. Automatic takes HQS for blur and ADMM for MRI.", ALGORITHMS)
@@ -62,6 +63,8 @@ class MethodPanel(Card):
         self.device.chosen.connect(lambda name: state.configure(device=name))
         self.seed.valueChanged.connect(lambda seed: state.configure(seed=int(seed)))
         self.hold_lines.clicked.connect(lambda on: state.configure(hold_lines=on))
+        self.more.clicked.connect(self.grew)
+        self.search.chosen.connect(self.grew)
         for changed in (
             state.settings_changed,
             state.surveyed,
@@ -100,9 +103,9 @@ class MethodPanel(Card):
         self.device.display(settings.device)
         self.seed.display(settings.seed)
         self.hold_lines.setChecked(settings.hold_lines)
-        level = "" if sigma is None else f"   σ {'≈' if settings.sigma is None else '='} {sigma:.3g}"
-        self.more.setText("▾ Advanced" if self.more.isChecked() else f"▸ Advanced{level}")
+        self.more.display("" if sigma is None else f"σ {'≈' if settings.sigma is None else '='} {sigma:.3g}")
         for widget, shown in (
+            (self.criterion, not (manual and plain)),
             (self.search, manual or (pnp and not plain)),
             (self.grid, pnp and settings.search == "grid" and not plain),
             (self.manual, pnp and manual),

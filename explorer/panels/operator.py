@@ -35,7 +35,7 @@ class OperatorPanel(Card):
     def __init__(self, documents: Documents) -> None:
         super().__init__()
         self.documents, self.state, self.loader = documents, documents.state, documents.loader
-        self.kind = Switch(KINDS)
+        self.kind = Switch(KINDS, role="")
         self.builder = Select("The shape of the kernel or of the mask")
         self.builder.setAccessibleName("Kernel or mask")
         self.open = button(
@@ -81,6 +81,7 @@ class OperatorPanel(Card):
             controls.addWidget(widget)
         controls.addStretch()
         top = QHBoxLayout()
+        top.setSpacing(5)
         top.addWidget(self.pattern, alignment=Qt.AlignmentFlag.AlignTop)
         top.addWidget(self.spectrum, alignment=Qt.AlignmentFlag.AlignTop)
         top.addLayout(controls, 1)

@@ -1,13 +1,15 @@
 """The left column: the three cards, which scroll when they must, over the Tune button and the picks."""
 
-from PySide6.QtCore import QEvent, QObject, QSize, Qt
+from PySide6.QtCore import QEvent, QObject, QSize, Qt, QTimer
 from PySide6.QtGui import QFontMetrics, QResizeEvent
 from PySide6.QtWidgets import QApplication, QFrame, QScrollArea, QVBoxLayout, QWidget
 
 from explorer import theme
 
-LEAST_WIDTH = 19.5  # in line heights, like the next
+# In line heights.
+LEAST_WIDTH, PRESENTATION_WIDTH = 19.8, 17.5
 LEAST_PICKS_HEIGHT = 6.5
+SCROLL_DELAY_MS = 30
 
 
 class Sidebar(QWidget):
@@ -34,6 +36,11 @@ class Sidebar(QWidget):
         theme.signals.changed.connect(self._follow_theme)
         self._follow_theme()
 
+    def scroll_to_end(self) -> None:
+        """Once the layout has taken in the new controls."""
+        bar = self.area.verticalScrollBar()
+        QTimer.singleShot(SCROLL_DELAY_MS, bar, lambda: bar.setValue(bar.maximum()))
+
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.LayoutRequest:
             self._fit()
@@ -48,7 +55,7 @@ class Sidebar(QWidget):
     def _follow_theme(self) -> None:
         line = QFontMetrics(QApplication.font()).height()
         self._cards[0].setVisible(not theme.current().presentation)
-        self.setMinimumWidth(round(LEAST_WIDTH * line))
+        self.setMinimumWidth(round((PRESENTATION_WIDTH if theme.current().presentation else LEAST_WIDTH) * line))
         self._picks.setMinimumHeight(round(LEAST_PICKS_HEIGHT * line))
 
     def _fit(self) -> None:

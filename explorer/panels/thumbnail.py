@@ -10,7 +10,8 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 from explorer import theme
 from explorer.views.pictures import Picture
 
-LINES_HIGH = 4.1
+LINES_HIGH = 3.7
+CAPTION_SCALE = 0.85
 MOST_PIXELS_A_SIDE = 1024
 
 
@@ -45,5 +46,8 @@ class Thumbnail(QWidget):
                 target = QRect(square.topLeft(), scaled.size() / ratio)
                 target.moveCenter(square.center())
                 painter.drawImage(target, scaled)
+            font = painter.font()
+            font.setPointSizeF(font.pointSizeF() * CAPTION_SCALE)
+            painter.setFont(font)
             painter.setPen(QColor(theme.current().muted))
             painter.drawText(self.rect(), Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignBottom, self.caption)

@@ -4,7 +4,10 @@ import pytest
 from PySide6.QtCore import QEvent, QSettings
 from PySide6.QtWidgets import QApplication
 
+from explorer import theme
+from explorer.window import Window
 from explorer.worker import end_all_threads, running_threads
+from tests.explorer.driver import TINY_GRID, User, write_case
 
 
 @pytest.fixture(autouse=True)
@@ -28,3 +31,44 @@ def no_leaks():
     gc.collect(0)  # with collection disabled, the youngest generation is all that this test made
     gc.enable()
     assert not leaked, "a worker thread outlived the test: call Worker.close() when its owner closes"
+
+
+@pytest.fixture
+def launch(qapp, no_leaks):
+    """Opens windows, each on a file or on the first sample, and returns their users."""
+    if not qapp.styleSheet():
+        theme.apply(dark=False)
+    windows = []
+
+    def launched(path=None):
+        windows.append(window := Window())
+        window.show()
+        window.begin(path)
+        user = User(window)
+        user.loaded()
+        return user
+
+    yield launched
+    for window in windows:
+        if window.isVisible():
+            window.abandon()
+        window.deleteLater()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    if theme.current() != theme.LIGHT:
+        theme.apply(dark=False)
+
+
+@pytest.fixture
+def case(tmp_path):
+    """The paths of a small blurred photograph, its kernel and its truth."""
+    return write_case(tmp_path)
+
+
+@pytest.fixture
+def user(launch, case):
+    """At a window on that photograph and its kernel, set to search a tiny grid."""
+    user = launch(case[0])
+    user.drop(case[1], on=user.window.operator)
+    user.loaded()
+    user.state.configure(search="grid", grid=TINY_GRID)
+    return user

@@ -1,9 +1,13 @@
 """Works the window as a user does, by clicks and keys. The tests, the soak and the screenshots share it."""
 
+import os
+import tempfile
 import time
+from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QEventLoop, QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
+from PySide6.QtCore import QEventLoop, QMimeData, QPoint, QPointF, QSettings, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
@@ -19,9 +23,11 @@ from PySide6.QtWidgets import (
 
 from engine.files.images import read_image
 from engine.operators.kernels import build_kernel
+from engine.settings import Grid, Span
 
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 Key, Answer = Qt.Key, QMessageBox.StandardButton
+TINY_GRID = Grid(Span(1e-2, 1e-1, 2), Span(1.5, 1.5, 1), Span(1e-4, 1e-3, 2), 3)
 
 
 def write_case(folder, side=32, name="photo", spec="gaussian:1", seed=0):
@@ -36,6 +42,17 @@ def write_case(folder, side=32, name="photo", spec="gaussian:1", seed=0):
     for path, array in zip(paths, (blurred, kernel, scene[reach:-reach, reach:-reach]), strict=True):
         np.save(path, array.astype(np.float32))
     return paths
+
+
+@contextmanager
+def private_application():
+    """For scripts: an application, offscreen by default, whose preferences live in the scratch folder it yields."""
+    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    application = QApplication([])
+    application.setQuitOnLastWindowClosed(False)
+    with tempfile.TemporaryDirectory() as folder:
+        QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, folder)
+        yield Path(folder)
 
 
 def pause(milliseconds):
@@ -70,13 +87,20 @@ class User:
     def notice(self):
         return self.window.banner.text.text() if self.window.banner.isVisible() and not self.error else ""
 
+    @property
+    def picture(self):
+        """The pixels of the middle pane."""
+        picture = self.images.panes[1].picture
+        return picture and picture.read(slice(None), slice(None))
+
     def loaded(self):
         wait_until(lambda: not self.window.loader.busy)
+        pause(0)  # new controls are shown by the event loop
 
     def settle(self, background=False):
         """Wait for what was asked for, and with `background` for everything."""
         window, runner = self.window, self.runner
-        lanes = (window.loader, runner.main, runner.asked, window.documents.writing, window.exports.writing)
+        lanes = (window.loader, runner.main, runner.asked, window.documents.writer)
         lanes += (window.stage.tikhonov.worker, self.images.slow)
         wait_until(lambda: not any(lane.busy for lane in lanes) and (runner.idle or not background))
 
@@ -135,14 +159,14 @@ class User:
         """The dialog that is open, or None."""
         return next((each for each in reversed(self.window.findChildren(kind)) if each.isVisible()), None)
 
-    def choose_file(self, path):
+    def choose_file(self, path, replace=False):
         dialog = self.dialog(QFileDialog)
         field = dialog.findChild(QLineEdit, "fileNameEdit")
-        field.selectAll()
-        QTest.keyClicks(field, str(path))
-        if popup := QApplication.activePopupWidget():
-            popup.close()
+        field.setText(str(path))  # as if pasted: typing would set off a completion at every letter
+        if replace:  # Qt asks about that in an event loop of its own
+            QTimer.singleShot(0, lambda: self.answer(Answer.Yes))
         QTest.keyClick(field, Key.Key_Return)
+        assert not dialog.isVisible()
 
     def answer(self, answer):
         self.click(self.dialog(QMessageBox).button(answer))
@@ -152,8 +176,14 @@ class User:
         data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
         on = on or self.images
         at = on.mapTo(self.window, on.rect().center())
-        QApplication.sendEvent(self.window, QDragEnterEvent(at, Qt.DropAction.CopyAction, data, LEFT, PLAIN))
+        QApplication.sendEvent(self.window, QDragEnterEvent(QPointF(at), Qt.DropAction.CopyAction, data, LEFT, PLAIN))
         QApplication.sendEvent(self.window, QDropEvent(QPointF(at), Qt.DropAction.CopyAction, data, LEFT, PLAIN))
+
+    def start_long_run(self):
+        """Start the paper's grid, which no test waits out, and wait for its first picture."""
+        self.select(self.window.method.search, "The paper")
+        self.click(self.buttons["tune"])
+        wait_until(lambda: self.state.pick(("pnp", "result")))
 
     def tune(self):
         self.click(self.buttons["tune"])

@@ -1,0 +1,153 @@
+"""Desktop habits, lessons and the dialogs that the menus open."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QMessageBox, QSlider, QTextBrowser
+
+from explorer import theme
+from explorer.lessons import bundled
+from explorer.menus import apply_theme
+from explorer.panels.fields import Number
+from tests.benchmarks.soak import Soak
+from tests.explorer.driver import Answer, Key, QTest, pause, wait_until
+
+LESSON = """
+title = "Mine"
+text = "Look."
+problem = { source = "photo-truth.npy", mode = "simulate", kernel = "box:3", borders = "periodic", noise = 0.02 }
+[[steps]]
+label = "Frames"
+run = "frames"
+settings.search = "manual"
+[[steps]]
+label = "Classical"
+settings.method = "tikhonov"
+show = "gcv"
+compare = "residual"
+"""
+
+
+def controls_of(widget):
+    kinds = (QAbstractButton, QAbstractSpinBox, QComboBox, QSlider)
+    return [each for kind in kinds for each in widget.findChildren(kind) if each.isVisible()]
+
+
+def test_the_window_is_built_without_torch_or_scipy():
+    code = "from explorer.app import *; a = QApplication(); w = Window(); print({'torch', 'scipy'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_every_control_has_a_tooltip_and_is_reached_by_tab(user):
+    window = user.window
+    user.tune()
+    user.press("Esc")
+    user.click(window.method.more)
+    user.select(window.operator.builder, "Straight")
+    user.settle()
+    assert [each for each in controls_of(window) if not each.toolTip()] == []
+    assert window.sidebar.area.widget().width() <= window.sidebar.area.viewport().width()  # nothing is clipped
+    reached = set()
+    for _ in range(80):
+        user.press("Tab")
+        reached.add(window.focusWidget())
+    wanted = [each for each in controls_of(window) if each.isEnabled() and not isinstance(each, QSlider)]
+    wanted = [each for each in wanted if not (isinstance(each, QAbstractButton) and each.group())]  # those take arrows
+    assert [each.toolTip() for each in wanted if each not in reached] == []
+    user.window.method.method.buttons["pnp"].setFocus()
+    user.press("Right")
+    assert user.state.settings.method == "tikhonov"
+
+
+def test_themes_and_presentation_mode_fit_a_small_screen_and_the_layout_is_remembered(user, launch):
+    window = user.window
+    size = window.method.criterion.font().pointSizeF()
+    user.menu("View", "Dark")
+    assert window.grab().toImage().pixelColor(2, 400).lightness() < 60
+    user.press("F9")
+    assert window.method.criterion.font().pointSizeF() > 1.2 * size and not window.image.isVisible()
+    pause(20)
+    assert window.width() == 1280 and window.height() == 800
+    user.press("F9")
+    assert window.image.isVisible()
+    handle = window.stage.handle(1)
+    user.drag(handle, handle.rect().center(), handle.rect().center() + QPoint(0, 40))
+    share = window.stage.sizes()[0] / sum(window.stage.sizes())
+    user.press("Ctrl+Q")
+
+    theme.apply(dark=False)
+    apply_theme()
+    sizes = launch().window.stage.sizes()
+    assert theme.current().dark and sizes[0] / sum(sizes) == pytest.approx(share, abs=0.02) and share > 0.52
+
+
+def test_help_lists_the_shortcuts_and_the_credits(user):
+    for entry, words in (("Keyboard", "Ctrl+S"), ("About", "Ekmekci"), ("About", "Varshney")):
+        user.menu("Help", entry)
+        assert words in user.dialog().findChild(QTextBrowser).toPlainText()
+        QTest.keyClick(user.dialog(), Key.Key_Escape)
+    assert user.dialog() is None and not user.window.windowIcon().pixmap(32).isNull()
+
+
+def test_every_bundled_lesson_opens_from_the_menu_and_runs(user):
+    for number, lesson in enumerate(bundled(), 1):
+        user.menu("Lessons", str(number))
+        user.loaded()
+        step = lesson.steps[0]
+        wait_until(lambda step=step: user.state.settings == step.settings and user.picture is not None)
+        if step.run == "learn":
+            assert user.dialog().worker.busy or user.dialog().learned
+            QTest.keyClick(user.dialog(), Key.Key_Escape)
+        elif step.run != "nothing":
+            wait_until(lambda step=step: user.state.pick((step.view, "result")) or user.error)
+        assert user.window.teaching.panel.isVisible() and user.state.scene.recipe == step.recipe and not user.error
+
+
+def test_a_teachers_lesson_asks_before_replacing_work_and_then_steps_freely(user, case, tmp_path):
+    (tmp_path / "mine.toml").write_text(LESSON)
+    panel = user.window.teaching.panel
+    user.tune()
+    user.menu("Lessons", "Open lesson")
+    user.choose_file(tmp_path / "mine.toml")
+    user.answer(Answer.Discard)
+    user.settle()
+    assert user.images.scrubber.isVisible() and user.images.scrubber.slider.maximum() >= 7
+    user.click(panel.steps.button(1))
+    user.settle(background=True)
+    assert np.array_equal(user.picture, user.results.picks["gcv"].image) and user.window.stage.tikhonov.isVisible()
+    assert user.images.panes[2].title.startswith("Residual")
+    user.drop(case[0])
+    user.loaded()
+    assert user.dialog(QMessageBox) is None and not panel.isVisible()
+
+
+def test_the_folder_study_and_learn_dialogs_start_from_the_windows_work(user):
+    pick = user.tune().picks["result"]
+    user.menu("Run", "Apply to a folder")
+    assert user.dialog().parameters == pick.evaluation.parameters and user.runner.idle
+    QTest.keyClick(user.dialog(), Key.Key_Escape)
+    user.menu("Run", "Study")
+    assert user.dialog().settings == user.state.settings
+    QTest.keyClick(user.dialog(), Key.Key_Escape)
+    user.menu("Run", "Learn")
+    assert user.dialog().problem is user.state.scene.problem
+
+
+@pytest.mark.parametrize(("typed", "value"), [("3e-6", 3e-6), (" 0,5 ", 0.5), ("7", 1), ("nan", 0.25), ("x", 0.25)])
+def test_numbers_are_read_as_people_type_them(qtbot, typed, value):
+    number = Number("tip", 0, 1)
+    qtbot.addWidget(number)
+    number.display(0.25)
+    number.selectAll()
+    QTest.keyClicks(number, typed)
+    QTest.keyClick(number, Qt.Key.Key_Return)
+    assert number.value() == value
+
+
+def test_a_short_soak(launch, tmp_path):
+    soak = Soak(launch, tmp_path, seed=1)
+    soak.run(100)
+    assert soak.results_checked > 3
