@@ -11,12 +11,17 @@ from engine.files.reading import SAMPLE
 from engine.operators.builders import is_spec
 from engine.operators.kernels import KERNELS
 from engine.operators.masks import MASKS
+from engine.parameters import Parameters, PnpParameters
 from engine.recipe import ROLES, Recipe
 from engine.settings import LABELS, Method, Settings
 
 SUFFIX = ".toml"
 MAX_BYTES = 1_000_000
 PANES = ("truth", "measured", "difference", "residual", "removed")
+
+Run = Literal["nothing", "tune", "frames", "learn"]
+Component = Literal["magnitude", "phase", "kspace"]
+Page = Literal["choice", "filters", "signals"]  # of the Tikhonov tab
 
 
 @dataclass(frozen=True)
@@ -25,10 +30,12 @@ class Step:
     text: str
     recipe: Recipe
     settings: Settings
-    run: Literal["nothing", "tune", "frames", "learn"]
+    run: Run
     show: tuple[str, str]  # the method, and the name of its pick
     compare: tuple[str, str] | str | None
-    component: Literal["magnitude", "phase", "kspace"]
+    component: Component
+    page: Page
+    manual: Parameters | None  # tried once the tuning has ended
 
     @property
     def view(self) -> Method:
@@ -48,10 +55,12 @@ class Lesson:
 class _WrittenStep:
     label: str
     text: str = ""
-    run: Literal["nothing", "tune", "frames", "learn"] = "tune"
+    run: Run = "tune"
     show: str = "result"
     compare: str | None = None
-    component: Literal["magnitude", "phase", "kspace"] = "magnitude"
+    component: Component = "magnitude"
+    page: Page = "choice"
+    manual: Parameters | None = None
     problem: dict[str, Any] | None = None
     settings: dict[str, Any] | None = None
 
@@ -93,10 +102,11 @@ def _step(lesson: _WrittenLesson, step: _WrittenStep, folder: Path) -> Step:
         recipe = _structured((lesson.problem or {}) | (step.problem or {}), Recipe, "problem")
         settings = _structured((lesson.settings or {}) | (step.settings or {}), Settings, "settings")
         compare = step.compare if step.compare is None or step.compare in PANES else _pick(step.compare, settings)
-        show = _pick(step.show, settings)
-        return Step(
-            step.label, _reflowed(step.text), _beside(recipe, folder), settings, step.run, show, compare, step.component
-        )
+        show, recipe = _pick(step.show, settings), _beside(recipe, folder)
+        if step.manual and isinstance(step.manual, PnpParameters) != (settings.method == "pnp"):
+            raise InputError(f"the manual parameters are not those of the method {settings.method}")
+        text = _reflowed(step.text)
+        return Step(step.label, text, recipe, settings, step.run, show, compare, step.component, step.page, step.manual)
     except InputError as error:
         raise InputError(f"in the step {step.label!r}: {error}") from error
 

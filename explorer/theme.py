@@ -140,7 +140,8 @@ def _icon(shape: str, fill: str) -> QIcon:
         painter.translate(24, 24)
         drawSymbol(painter, Symbols[shape], 34 if shape in "os" else 44, pg.mkPen(None), pg.mkBrush(fill))
     result = QIcon(pixmap)
-    result.addPixmap(pixmap, QIcon.Mode.Selected)
+    for mode in (QIcon.Mode.Selected, QIcon.Mode.Disabled):
+        result.addPixmap(pixmap, mode)
     return result
 
 

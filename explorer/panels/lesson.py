@@ -5,7 +5,6 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import (
     QButtonGroup,
     QFrame,
-    QGridLayout,
     QHBoxLayout,
     QLabel,
     QScrollArea,
@@ -33,18 +32,23 @@ class LessonPanel(QFrame):
         self.text, self.equation, self.task = (QLabel(wordWrap=True) for _ in range(3))
         self.steps = QButtonGroup(self)
         self.close_button = button("Close", "Leave the lesson; its problem stays open")
+        self.brief = button("Brief", "Keep only this step's sentence and the equation, for larger pictures", True)
+        self._presenting = False
         self._step_row = QHBoxLayout()
         self._body = QScrollArea(widgetResizable=True)
         self._lay_out()
         self.steps.idClicked.connect(self._choose)
         self.close_button.clicked.connect(self._close)
-        theme.signals.changed.connect(self._fit)
+        self.brief.toggled.connect(self._write)
+        theme.signals.changed.connect(self._follow_theme)
+        self._follow_theme()
         self.hide()
 
     def open(self, lesson: Lesson) -> None:
         self.lesson = lesson
         self.title.setText(lesson.title)
         self.equation.setText(lesson.equation)
+        self.equation.setVisible(bool(lesson.equation))
         self.task.setText(lesson.task and f"Try this: {lesson.task}")
         for old in self.steps.buttons():
             self.steps.removeButton(old)
@@ -70,21 +74,20 @@ class LessonPanel(QFrame):
         self.equation.setProperty("role", "equation")
         self.task.setProperty("role", "task")
         page = QWidget()
-        grid = QGridLayout(page)
-        grid.setContentsMargins(0, 0, 0, 0)
-        grid.setHorizontalSpacing(18)
-        grid.setVerticalSpacing(3)
-        grid.addWidget(self.text, 0, 0, 2, 1)
-        grid.addWidget(self.equation, 0, 1)
-        grid.addWidget(self.task, 1, 1)
-        grid.setColumnStretch(0, 4)
-        grid.setColumnStretch(1, 3)
-        grid.setRowStretch(1, 1)
+        beside = QVBoxLayout()
+        beside.setSpacing(3)
+        beside.addWidget(self.equation)
+        beside.addWidget(self.task)
+        beside.addStretch()
+        row = QHBoxLayout(page)
+        row.setContentsMargins(0, 0, 0, 0)
+        row.setSpacing(18)
+        row.addWidget(self.text, 4)
+        row.addLayout(beside, 3)
         for label in (self.text, self.equation, self.task):
             label.setTextFormat(Qt.TextFormat.PlainText)
             label.setAlignment(Qt.AlignmentFlag.AlignTop)
             label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-            label.setWordWrap(True)
         self._body.setWidget(page)
         self._body.setFrameShape(QFrame.Shape.NoFrame)
         self._body.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -94,6 +97,7 @@ class LessonPanel(QFrame):
         top.addWidget(self.title, 1)
         top.addLayout(self._step_row)
         top.addSpacing(10)
+        top.addWidget(self.brief)
         top.addWidget(self.close_button)
         column = QVBoxLayout(self)
         column.setContentsMargins(10, 5, 6, 6)
@@ -102,16 +106,29 @@ class LessonPanel(QFrame):
         column.addWidget(self._body)
 
     def _fit(self) -> None:
-        if (page := self._body.widget()) is not None:
-            needed = page.heightForWidth(self._body.width() - 10)
-            self._body.setFixedHeight(min(max(needed, 0), MOST_LINES * self.fontMetrics().lineSpacing()))
+        part = (self.width() - 46) // 7
+        beside = sum(label.heightForWidth(3 * part) + 3 for label in (self.equation, self.task) if not label.isHidden())
+        needed = max(self.text.heightForWidth(4 * part), beside)
+        self._body.setFixedHeight(min(needed, MOST_LINES * self.fontMetrics().lineSpacing()))
+
+    def _follow_theme(self) -> None:
+        if self._presenting != theme.current().presentation:
+            self._presenting = not self._presenting
+            self.brief.setChecked(self._presenting)
+        self._fit()
+
+    def _write(self) -> None:
+        if self.lesson is not None:
+            step, brief = self.lesson.steps[self.steps.checkedId()], self.brief.isChecked()
+            sentences = (self.lesson.text, step.text and f"▸ {step.text}")
+            self.text.setText(step.text or self.lesson.text if brief else "\n".join(filter(None, sentences)))
+            self.task.setVisible(not brief)
+            self._fit()
 
     def _choose(self, index: int) -> None:
         assert self.lesson is not None
-        step = self.lesson.steps[index]
-        self.text.setText(f"{self.lesson.text}\n▸ {step.text}" if step.text else self.lesson.text)
-        self._fit()
-        self.step_chosen.emit(step)
+        self._write()
+        self.step_chosen.emit(self.lesson.steps[index])
 
     def _close(self) -> None:
         self.lesson = None

@@ -46,25 +46,29 @@ class Axis(pg.AxisItem):
 
     def tickValues(self, minVal: float, maxVal: float, size: float) -> list[tuple[float, list[float]]]:
         low, high = sorted((minVal, maxVal))
-        if not 0 < high - low < math.inf or (self.logMode and max(-low, high) > 300):
+        if not 0 < high - low < math.inf or size <= 0 or (self.logMode and max(-low, high) > 300):
             return []
-        room: float = QFontMetrics(QApplication.font()).height()
-        if self.orientation == "left" and size > 2 * room:  # a number that overhangs the end would not be drawn
-            inset = (high - low) * 0.45 * room / size
-            low, high = low + inset, high - inset
-        room *= 1.7 if self.orientation == "left" else 3.6
-        most = min(max(int(size / room), 1), 8)
+        metrics, per_pixel = QFontMetrics(theme.small_font()), (high - low) / size
+        line, upright = metrics.height(), self.orientation == "left"
+        if size > 2 * line:  # a number that overhangs the end would be dropped, or meet the next plot's
+            low, high = low + line * per_pixel / 2, high - line * per_pixel / 2
+        ticks = self._round_ticks(low, high, min(max(int(size / line / (1.8 if upright else 3.5)), 1), 7))
+        widest = max(map(metrics.horizontalAdvance, self.tickStrings(ticks.tolist(), 1, 1)), default=0)
+        while len(ticks) > 1 and np.diff(ticks).min() < per_pixel * (0.9 * line if upright else widest + 6):
+            ticks = ticks[::2]
+        return [(1, ticks.tolist())]
+
+    def _round_ticks(self, low: float, high: float, most: int) -> np.ndarray:
         if not self.logMode:
-            return [(1, round_values(low, high, most, self.whole).tolist())]
+            return round_values(low, high, most, self.whole)
+        if high - low < 0.8:
+            return np.log10(round_values(10**low, 10**high, most))
         decades = np.arange(math.floor(low), math.ceil(high) + 1)
         for factors in ((1, 2, 5), (1, 3), (1,)):
             ticks = np.add.outer(decades, np.log10(factors)).ravel()
-            ticks = ticks[(ticks >= low) & (ticks <= high)]
-            if len(ticks) <= most:
+            if len(ticks := ticks[(ticks >= low) & (ticks <= high)]) <= most + 1:
                 break
-        if high - low < 0.8:
-            ticks = np.log10(round_values(10**low, 10**high, most))
-        return [(1, ticks[:: math.ceil(len(ticks) / (most + 1)) or 1].tolist())]
+        return ticks
 
     def tickStrings(self, values: list[float], scale: float, spacing: Any) -> list[str]:
         return [number_text(10**value if self.logMode else value, 6) for value in values]

@@ -128,7 +128,7 @@ class Key(pg.GraphicsWidget):
         """`marks` gives the label for each name in `theme`; "path" is drawn as a dotted line."""
         self.title, self.bands, self.marks = title, bands, marks
         metrics = QFontMetricsF(theme.small_font())
-        texts = [title, *marks.values(), *(bands.labels() if bands else ()), "Weighted SURE"]
+        texts = [title, *marks.values(), *(bands.labels() if bands else ())]
         self.setFixedWidth(max(map(metrics.horizontalAdvance, texts)) + 1.6 * metrics.height())
         self.update()
 
@@ -137,24 +137,26 @@ class Key(pg.GraphicsWidget):
         painter.setFont(theme.small_font())
         colours = self.bands.colours()[::-1] if self.bands else []
         line, width = QFontMetricsF(theme.small_font()).height(), self.width()
-        step = min(1.15 * line, self.height() / (1.6 + len(colours) + len(self.marks)))
+        step = min(1.15 * line, max(self.height() / (1.6 + len(colours) + len(self.marks)), line))
+        band = min(step, (self.height() - (1.6 + len(self.marks)) * step) / max(len(colours), 1))
         indent = 1.5 * line
 
         def write(text: str, left: float, middle: float) -> None:
             painter.setPen(QColor(theme.current().text))
-            painter.drawText(
-                QRectF(left, middle - line, width - left + 8, 2 * line), Qt.AlignmentFlag.AlignVCenter, text
-            )
+            box = QRectF(left, middle - line, width - left + 8, 2 * line)
+            painter.drawText(box, Qt.AlignmentFlag.AlignVCenter, text)
 
         write(self.title, 0.2 * line, 0.5 * step)
-        for index, colour in enumerate(colours, start=1):
-            painter.fillRect(QRectF(0.2 * line, (index + 0.1) * step, line, step + 0.5), colour)
-        for index, label in enumerate(self.bands.labels()[::-1] if self.bands else (), start=2):
-            write(label, indent, (index + 0.1) * step)
-        for index, (name, label) in enumerate(self.marks.items(), start=len(colours) + 2):
-            write(label, indent, index * step)
+        if self.bands and band > 1:
+            for index, colour in enumerate(colours):
+                painter.fillRect(QRectF(0.2 * line, 1.2 * step + index * band, line, band + 0.5), colour)
+            for index, label in list(enumerate(self.bands.labels()[::-1], start=1))[:: math.ceil(0.85 * line / band)]:
+                write(label, indent, 1.2 * step + index * band)
+        for index, (name, label) in enumerate(self.marks.items(), start=2):
+            middle = len(colours) * max(band, 0) + index * step
+            write(label, indent, middle)
             painter.save()
-            painter.translate(0.7 * line, index * step)
+            painter.translate(0.7 * line, middle)
             if name == "path":
                 painter.setPen(path_pen())
                 painter.drawLine(QPointF(-line / 2, 0), QPointF(line / 2, 0))

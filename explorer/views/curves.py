@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 from PySide6.QtCore import QPointF, Qt, Signal
-from PySide6.QtGui import QColor, QFontMetrics, QResizeEvent
+from PySide6.QtGui import QColor, QFontMetrics
 from PySide6.QtWidgets import QApplication
 
 # isort: split
@@ -15,7 +15,7 @@ from engine.records import Evaluation, Results
 from engine.settings import LABELS
 from explorer import theme
 from explorer.views.axis import Plot, number_text
-from explorer.views.figure import Figure, marker
+from explorer.views.figure import LIVE_PACE_MS, Figure, marker
 from explorer.views.runs import Run, Runs
 
 MOST_FAINT_RUNS = 24
@@ -99,7 +99,7 @@ class Curves(Figure):
     point_chosen = Signal(object)
 
     def __init__(self) -> None:
-        super().__init__("Criteria against the iteration")
+        super().__init__("Criteria against the iteration", LIVE_PACE_MS)
         self.tracks: dict[str, Track] = {}
         self._results: Results | None = None
         self._focus: PnpParameters | None = None
@@ -123,9 +123,7 @@ class Curves(Figure):
             return
         self.set_message("")
         deciding = results.summary.criterion if results.summary else "gcv"
-        self._arrange(
-            [name for name in dict.fromkeys(("gcv", "sure", "heldout", deciding, "ssim")) if name in runs.names]
-        )
+        self._arrange(runs.featured(deciding, "ssim"))
         newest = runs.through(runs.newest.parameters)
         result = results.picks["result"].evaluation.parameters if "result" in results.picks else None
         self._chosen = next(filter(None, map(runs.through, (self._focus, result))), newest)
@@ -135,11 +133,6 @@ class Curves(Figure):
         last = max(2, *self._chosen, *newest)
         for name, track in self.tracks.items():
             track.draw(self._chosen, newest, others, last, decides=name == deciding)
-
-    def resizeEvent(self, event: QResizeEvent | None) -> None:
-        super().resizeEvent(event)
-        if event is not None:
-            self.request_redraw()
 
     def _arrange(self, names: list[str]) -> None:
         if names != list(self.tracks):

@@ -37,10 +37,12 @@ class Entry:
     @property
     def gap(self) -> float | None:
         """Its PSNR minus the oracle's, in dB. The oracle has the best SSIM, so this may be positive."""
-        if self.oracle is None or self.oracle is self.pick or self.oracle.region != self.pick.region:
+        if self.oracle is None or self.mark == "oracle":
             return None
-        best = _scores(self.oracle)
-        return self.scores["psnr"] - best["psnr"] if "psnr" in self.scores and "psnr" in best else None
+        own, best = self.scores, _scores(self.oracle)
+        if (self.pick.region, self.pick.final) != (self.oracle.region, self.oracle.final):  # compare like with like
+            own, best = self.pick.evaluation.values, self.oracle.evaluation.values
+        return own["psnr"] - best["psnr"] if "psnr" in own and "psnr" in best else None
 
 
 def entries(results: Mapping[Method, Results], pins: Mapping[str, Pick]) -> list[Entry]:

@@ -4,8 +4,18 @@ import html
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QBuffer, QMarginsF, QPointF, QRectF, QSizeF, Qt, QTimer, Signal
-from PySide6.QtGui import QColor, QContextMenuEvent, QImage, QMouseEvent, QPageSize, QPainter, QPdfWriter, QShowEvent
+from PySide6.QtCore import QBuffer, QDeadlineTimer, QMarginsF, QPointF, QRectF, QSizeF, Qt, QTimer, Signal
+from PySide6.QtGui import (
+    QColor,
+    QContextMenuEvent,
+    QImage,
+    QMouseEvent,
+    QPageSize,
+    QPainter,
+    QPdfWriter,
+    QResizeEvent,
+    QShowEvent,
+)
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
@@ -19,7 +29,7 @@ from explorer.prompts import ask_save
 from explorer.views.axis import Plot
 from explorer.views.widgets import explain
 
-REDRAW_MS = 80
+LIVE_PACE_MS = 400  # for plots that follow a search, which they would otherwise slow down
 PNG_SCALE = 3
 FORMATS = {".png": "PNG image", ".svg": "SVG drawing", ".pdf": "PDF document"}
 
@@ -45,12 +55,14 @@ class Figure(pg.GraphicsLayoutWidget):
 
     clicked = Signal(QPointF)  # in the scene
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, pace_ms: int = 60) -> None:
+        """A requested redraw comes at once after a rest, and otherwise `pace_ms` after the last."""
         super().__init__()
         self.name = name
         self.message = ""
         self._stale = True
-        self._timer = QTimer(self, singleShot=True, interval=REDRAW_MS)
+        self._pace_ms, self._rested = pace_ms, QDeadlineTimer(0)
+        self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self._redraw_if_shown)
         self.setAccessibleName(name)
         self.setBackground(theme.current().surface)
@@ -87,13 +99,14 @@ class Figure(pg.GraphicsLayoutWidget):
     def request_redraw(self) -> None:
         self._stale = True
         if self.isVisible() and not self._timer.isActive():
-            self._timer.start()
+            self._timer.start(self._rested.remainingTime())
 
     def refresh(self) -> None:
         """Redraw now."""
         self._timer.stop()
         self._stale = False
         self.redraw()
+        self._rested.setRemainingTime(self._pace_ms)
 
     def set_message(self, text: str) -> None:
         """Show `text` in place of the plots, until it is set to ""."""
@@ -160,6 +173,11 @@ class Figure(pg.GraphicsLayoutWidget):
         event.accept()
         if event.button() == Qt.MouseButton.LeftButton:
             self.clicked.emit(self.mapToScene(event.position().toPoint()))
+
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        super().resizeEvent(event)
+        if event is not None:  # pyqtgraph also calls this itself, while it is being built
+            self.request_redraw()
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)

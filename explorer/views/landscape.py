@@ -4,16 +4,17 @@ import math
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPointF, Qt, Signal
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtGui import QFontMetrics, QKeyEvent
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QVBoxLayout, QWidget
 
 from engine.parameters import AXES, Axis, Parameters, PnpParameters
 from engine.pnp.planes import PAIRS, Pair, Plane, plane, search_path
 from engine.records import Evaluation, Results
 from engine.settings import CRITERIA, LABELS
+from explorer import theme
 from explorer.views.axis import number_text
 from explorer.views.contours import Bands, Key
-from explorer.views.figure import Figure
+from explorer.views.figure import LIVE_PACE_MS, Figure
 from explorer.views.plane_plot import SYMBOLS, PlanePlot, placed
 from explorer.views.runs import Runs
 from explorer.views.widgets import ARROWS, Caption
@@ -28,7 +29,7 @@ class Planes(Figure):
     pointed = Signal(str)
 
     def __init__(self) -> None:
-        super().__init__("Landscape")
+        super().__init__("Landscape", LIVE_PACE_MS)
         self.results: Results | None = None
         self.runs = Runs()
         self.pairs: tuple[Pair, ...] = ()
@@ -52,17 +53,19 @@ class Planes(Figure):
                 "The landscape appears here as PnP is tuned: how good the image is for each choice of parameters."
             )
             return
-        self.set_message("")
         self._arrange()
+        self._even_out()
         planes = [plane(results.evaluations, centre, pair) for pair in self.pairs]
         criterion = results.summary.criterion if results.summary else "gcv"
         tried = search_path(results.evaluations, criterion)
         path = _improvements(tried, criterion)
+        is_bare = results.finished and not tried and all(len(each.points) < 2 for each in planes)
+        self.set_message("Only one point of this plane is known. A search fills it in." if is_bare else "")
         grids = [each.values(self.value) for each in planes]
         if all(min(grid.shape) < 2 for grid in grids):
             grids.append(np.array([each.values.get(self.value, math.nan) for each in tried]))
         bands = Bands.of(np.concatenate([grid.ravel() for grid in grids]), higher_is_better=self.value == "ssim")
-        names = [name for name in CRITERIA["pnp"] if name in self.runs.names] + ["oracle"] * ("ssim" in self.runs.names)
+        names = self.runs.featured(criterion, *{self.value} - {"ssim"}) + ["oracle"] * ("ssim" in self.runs.names)
         self._set_ranges(planes, [centre, *(each.parameters for each in tried)])
         for plot, each in zip(self.plots, planes, strict=True):
             plot.draw(each, self.value, bands, names, small=len(planes) > 1)
@@ -96,19 +99,29 @@ class Planes(Figure):
         for plot in self.plots:
             row, column = (AXES.index(plot.pair[1]) - 1, AXES.index(plot.pair[0])) if six else (0, 0)
             self.ci.addItem(plot, row, column)
-            plot.label_axes(bottom=not six or row == 2, left=column == 0, brief=six)
-        self.ci.addItem(self.key, 0, 3, 3 if six else 1)
+            plot.label_axes(bottom=not six or row == 2, left=column == 0)
+        self.ci.addItem(self.key, 0, 2 if six else 1, 2 if six else 1)
         self.restyle()
+
+    def _even_out(self) -> None:
+        """Give the planes equal room inside their axes."""
+        left = QFontMetrics(theme.small_font()).horizontalAdvance("0.0·10⁻⁴") + self.fontMetrics().height() + 4
+        for plot in self.plots:
+            axis = plot.getAxis("left")
+            axis.setWidth(left if axis.style["showValues"] else 6)
+            plot.setPreferredSize(
+                self.width() / 3 + axis.fixedWidth, self.height() / 3 + plot.getAxis("bottom").maximumHeight()
+            )
 
     def _set_ranges(self, planes: list[Plane], points: list[Parameters]) -> None:
         seen: dict[Axis, list[float]] = {axis: [getattr(point, axis) for point in points] for axis in AXES}
         for (x, y), each in zip(self.pairs, planes, strict=True):
             seen[x].extend(each.xs)
             seen[y].extend(each.ys)
-        ranges = {}
+        ranges, room = {}, max(0.06, 30 / max(self.height(), 150)) * (1 if len(planes) == 1 else 1.5)  # for a rosette
         for axis, values in seen.items():
             low, high = placed(axis, (min(values), max(values)))
-            margin = (high - low) * (0.06 if len(planes) == 1 else 0.1) or (1 if axis == "iterations" else 0.3)
+            margin = (high - low) * room or (1 if axis == "iterations" else 0.3)
             ranges[axis] = low - margin, high + margin
         for plot in self.plots:
             plot.setRange(xRange=ranges[plot.pair[0]], yRange=ranges[plot.pair[1]], padding=0)
@@ -160,7 +173,7 @@ class Landscape(QWidget):
         self._value: str | None = None  # the user's choice, if any
         self.pair_choice.addItems([f"{SYMBOLS[x]} and {SYMBOLS[y]}" for x, y in PAIRS] + ["All six pairs"])
         self.pair_choice.setCurrentIndex(PAIRS.index(("mu0", "lam")))
-        self.centre_choice.addItems(["Through the pick", "Through the oracle"])
+        self.centre_choice.addItems(["At the pick", "At the oracle"])
         row = QHBoxLayout()
         for choice, tip in (
             (self.value_choice, "What the contours show. SSIM needs a truth; a criterion does not."),
@@ -169,7 +182,7 @@ class Landscape(QWidget):
         ):
             choice.setToolTip(tip)
             choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-            row.addWidget(choice, 4 if choice is self.centre_choice else 3)
+            row.addWidget(choice, 1)
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(3)

@@ -71,7 +71,7 @@ class PicksTable(QTableWidget):
                 entry.label,
                 f"{scores['ssim']:.3f}" if "ssim" in scores else "",
                 f"{scores['psnr']:.2f}" if "psnr" in scores else "",
-                "" if entry.gap is None else f"{entry.gap:+z.2f}".replace("-", "−"),
+                "" if entry.gap is None else f"{entry.gap:+z.{2 if abs(entry.gap) < 9.99 else 1}f}".replace("-", "−"),
                 parameters,
             )
             for column, text in enumerate(texts):
@@ -172,7 +172,9 @@ class _Rows(QStyledItemDelegate):
             painter.setFont(font)
             painter.setPen(QColor(colours.muted))
             if index.column() == NAME:
-                painter.drawText(line, _alignment(NAME), _elided(painter, entry.remark, line))
+                fits = painter.fontMetrics().horizontalAdvance(entry.remark) <= line.width()
+                remark = entry.remark if fits else entry.remark.removeprefix("best ")
+                painter.drawText(line, _alignment(NAME), _elided(painter, remark, line))
             below = QRect(4, line.bottom(), table.viewport().width() - 6, height)
             parameters = entry.pick.evaluation.parameters
             text = "Tikhonov " * isinstance(parameters, TikhonovParameters) + parameters.describe()

@@ -6,6 +6,8 @@ from collections import defaultdict
 
 import numpy as np
 from PySide6.QtCore import QPointF
+from PySide6.QtGui import QFontMetrics
+from PySide6.QtWidgets import QApplication
 
 # isort: split
 import pyqtgraph as pg
@@ -53,11 +55,12 @@ class PlanePlot(Plot):
             self.getAxis(side).setStyle(tickLength=3)
             self.getAxis(side).whole = axis == "iterations"
         self.vb.sigResized.connect(self._place_markers)
+        self.vb.sigResized.connect(self._fit_labels)
 
-    def label_axes(self, bottom: bool, left: bool, brief: bool) -> None:
-        for side, axis, labelled in zip(("bottom", "left"), self.pair, (bottom, left), strict=True):
-            self.setLabel(side, f"<b>{SYMBOLS[axis]}</b> {MEANINGS[axis][brief]}" if labelled else "")
+    def label_axes(self, bottom: bool, left: bool) -> None:
+        for side, labelled in (("bottom", bottom), ("left", left)):
             self.getAxis(side).setStyle(showValues=labelled)
+        self._fit_labels()
 
     def point(self, parameters: Parameters) -> tuple[float, float]:
         x, y = (float(placed(axis, getattr(parameters, axis))) for axis in self.pair)
@@ -96,6 +99,14 @@ class PlanePlot(Plot):
     def show_spot(self, parameters: PnpParameters | None) -> None:
         points = [] if parameters is None else [self.point(parameters)]
         self.spot.setData(pos=points, size=18, symbol="s", brush=None, pen=pg.mkPen(theme.current().text, width=1.5))
+
+    def _fit_labels(self) -> None:
+        width = QFontMetrics(QApplication.font()).horizontalAdvance
+        for side, axis, room in zip(("bottom", "left"), self.pair, self.vb.size().toTuple(), strict=True):
+            meaning = next((text for text in MEANINGS[axis] if width(f"μ₀ {text}") < room + 8), "")
+            label = f"<b>{SYMBOLS[axis]}</b> {meaning}" if self.getAxis(side).style["showValues"] else ""
+            if label != self.getAxis(side).labelText:
+                self.setLabel(side, label)
 
     def _points(self, evaluations: list[Evaluation]) -> np.ndarray:
         return np.array([self.point(each.parameters) for each in evaluations]).reshape(-1, 2)

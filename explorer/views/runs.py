@@ -27,5 +27,9 @@ class Runs:
                 self.names.update(evaluation.values)
         self._first, self._count = evaluations[0] if evaluations else None, len(evaluations)
 
+    def featured(self, *more: str) -> list[str]:
+        """The values that plots always show, and `more`, as far as they have been computed."""
+        return [name for name in dict.fromkeys(("gcv", "sure", "heldout", *more)) if name in self.names]
+
     def through(self, parameters: Parameters | None) -> Run:
         return self.all.get(parameters.run, {}) if isinstance(parameters, PnpParameters) else {}

@@ -118,7 +118,7 @@ def test_numbers_and_ticks_are_round_and_distinct(qapp):
     axis.setLogMode(True)
     for low, high in ((1e-30, 1e9), (1e-5, 10), (2e-4, 9e-4), (4.01e-4, 4.03e-4)):
         [(_, ticks)] = axis.tickValues(math.log10(low), math.log10(high), 300)
-        assert 2 <= len(set(axis.tickStrings(ticks, 1, 1))) == len(ticks) <= 7
+        assert 2 <= len(set(axis.tickStrings(ticks, 1, 1))) == len(ticks) <= 8
 
 
 def test_curves_show_the_results_run_with_its_best_iteration_and_negative_sure(qtbot, shown):

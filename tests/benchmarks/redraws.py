@@ -1,0 +1,88 @@
+"""How long each view takes to redraw and paint, at its largest ordinary load.
+
+    python -m tests.benchmarks.redraws
+
+The plots hold the 6,250 evaluations of the paper's grid, and the images are 12-megapixel colour. The budget is 50 ms.
+"""
+
+import math
+import statistics
+import time
+from itertools import product
+
+import numpy as np
+from PySide6.QtCore import QPointF
+
+from engine.parameters import PnpParameters
+from engine.problem import BlurProblem
+from engine.records import Evaluation, Pick, Results, Summary, best_of
+from engine.settings import PAPER_GRID
+from explorer import theme
+from explorer.views.curves import Curves
+from explorer.views.entries import entries
+from explorer.views.images import ImageArea
+from explorer.views.landscape import Landscape
+from explorer.views.picks import PicksTable
+from tests.explorer.driver import pause, private_application
+
+CRITERIA = ("gcv", "sure", "wgcv", "wsure", "heldout", "guarded")
+
+
+def paper_sized_results(image):
+    evaluations = []
+    spans = (PAPER_GRID.mu0, PAPER_GRID.alpha, PAPER_GRID.lam)
+    for mu0, alpha, lam, k in product(*(span.values() for span in spans), range(1, PAPER_GRID.iterations + 1)):
+        loss = 1 + 0.05 * math.log10(lam / 3e-4) ** 2 + 0.02 * math.log10(mu0 * alpha**k) ** 2 + 0.3 / k
+        values = dict.fromkeys(CRITERIA, 4e-4 * loss) | {"ssim": 0.9 / loss, "psnr": 30 / loss}
+        evaluations.append(Evaluation(PnpParameters(k, mu0, alpha, lam), values))
+    picks = {name: Pick(best_of(evaluations, "gcv"), image) for name in ("result", *CRITERIA, "oracle")}
+    return Results(evaluations, picks, Summary("guarded", "", 0.02, True, "cpu"))
+
+
+def report(name, widget, change):
+    widget.show()
+    times = []
+    for _ in range(12):
+        pause(20)
+        start = time.thread_time()
+        change()
+        widget.grab()
+        times.append(1000 * (time.thread_time() - start))
+    print(f"{name:32}{times[0]:8.1f}{statistics.median(times):8.1f}{max(times[1:]):8.1f}")
+    widget.hide()
+
+
+def main():
+    theme.apply(dark=False)
+    measured, restored = np.random.default_rng(0).random((2, 3000, 4000, 3), np.float32)
+    results = paper_sized_results(restored)
+    curves, landscape, table, area = Curves(), Landscape(), PicksTable(), ImageArea()
+    for widget, size in ((curves, (800, 500)), (landscape, (800, 500)), (table, (300, 400)), (area, (1600, 500))):
+        widget.resize(*size)
+    curves.set_results(results)
+    landscape.set_results(results)
+
+    def new_entries():
+        return entries({"pnp": results}, {"pin": Pick(results.evaluations[0], measured)})
+
+    def pan():
+        area.lens.look(area.lens.centre + QPointF(9, 9), 4)
+
+    print(f"{'ms of the GUI thread':32}{'first':>8}{'median':>8}{'worst':>8}")
+    report("curves", curves, curves.refresh)
+    report("landscape, one pair", landscape, landscape.figure.refresh)
+    landscape.pair_choice.setCurrentText("All six pairs")
+    report("landscape, six pairs", landscape, landscape.figure.refresh)
+    report("picks table", table, lambda: table.set_entries(new_entries()))
+    area.set_problem(BlurProblem(measured, np.ones((1, 1))))
+    area.compare_with("difference")
+    report("images, new result", area, lambda: area.set_entries(new_entries()))
+    report("images, zoomed pan", area, pan)
+    area.line.click()
+    report("images with a profile", area, lambda: (pan(), area.profile.refresh()))
+    area.slow.close()
+
+
+if __name__ == "__main__":
+    with private_application():
+        main()
