@@ -21,6 +21,7 @@ from explorer.state import State
 from explorer.views.entries import Key
 from explorer.worker import Errand
 
+CALM_MS = 500  # between redraws during a search: each takes a core from it for some 30 ms
 SPARE_DELAY_MS = 300  # so that the spare lane does not start up between two moves of a slider
 
 
@@ -189,6 +190,8 @@ class Runner(QObject):
 
     def _absorb(self, lane: Errand, method: Method, updates: list[Update]) -> None:
         self.state.absorb(method, updates, new_work=lane is self.main)
+        if lane is not self.asked and self.state.pick((method, "result")):
+            lane.deliver_every(CALM_MS)
         self._report(lane, updates)
 
     def _report(self, lane: Errand, updates: list[Update]) -> None:

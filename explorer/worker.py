@@ -81,7 +81,7 @@ class Worker(QObject):
         super().__init__(parent)
         self._run: _Run | None = None
         self._last: _Run | None = None
-        self._timer = QTimer(self, interval=DELIVERY_MS)
+        self._timer = QTimer(self)
         self._timer.timeout.connect(self._deliver)
 
     @property
@@ -104,8 +104,12 @@ class Worker(QObject):
         _threads.add(run)
         run.finished.connect(self._deliver)
         run.start()
-        self._timer.start()
+        self._timer.start(DELIVERY_MS)
         self.changed.emit()
+
+    def deliver_every(self, milliseconds: int) -> None:
+        """Change the pace for the rest of this job. Its end is still delivered at once."""
+        self._timer.setInterval(milliseconds)
 
     def pause(self) -> None:
         if self._run is not None:

@@ -21,7 +21,7 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 from engine import tuning
 from engine.operators.fourier import to_kspace
 from engine.records import Results
-from explorer import app
+from explorer import app, runner
 from explorer.worker import running_threads
 from tests.explorer.driver import TINY_GRID, Answer, User, pause, private_application, wait_until, write_case
 
@@ -198,6 +198,7 @@ def main():
     parser.add_argument("--tunings", type=int, default=50)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
+    runner.CALM_MS = runner.SPARE_DELAY_MS = 30  # more deliveries, for the actions to collide with
     faults, windows = [], []
     sys.excepthook = lambda *fault: (faults.append(fault[1]), sys.__excepthook__(*fault))
 

@@ -34,10 +34,12 @@ def no_leaks():
 
 
 @pytest.fixture
-def launch(qapp, no_leaks):
+def launch(qapp, no_leaks, monkeypatch):
     """Opens windows, each on a file or on the first sample, and returns their users."""
     if not qapp.styleSheet():
         theme.apply(dark=False)
+    monkeypatch.setattr("explorer.runner.CALM_MS", 30)
+    monkeypatch.setattr("explorer.runner.SPARE_DELAY_MS", 30)
     windows = []
 
     def launched(path=None):
