@@ -1,5 +1,7 @@
 """The level and colour of the noise, from the measurement's spectrum alone."""
 
+import math
+
 import numpy as np
 
 from engine.problem import BlurProblem, MriProblem, Problem
@@ -7,6 +9,7 @@ from engine.problem import BlurProblem, MriProblem, Problem
 SAMPLE_SIDE = 512  # a larger image is judged by its middle
 LOWEST_FREQUENCY = 0.08  # cycles a pixel: below this, images follow no law and noise does not show
 FEWEST_FREQUENCIES = 300  # in a band, for its floor to mean something
+RINGS = (0.95, 1), (0.7, 0.9)  # of k-space samples, ranked by their distance from the centre
 SLOPES = np.linspace(1.5, 5, 15)
 
 
@@ -36,11 +39,12 @@ def noise_colour(problem: BlurProblem) -> float:
 
 
 def _outer_power(problem: MriProblem, unit: float) -> float:
-    """The variance of the outermost samples. What the image adds to them makes it an upper bound."""
+    """The variance of the outermost samples, less the image's share, which shows in how much stronger inner ones are."""
     rows, columns = np.nonzero(problem.mask)
     radius = np.hypot(rows / problem.shape[0] - 0.5, columns / problem.shape[1] - 0.5)
-    outer = radius >= np.quantile(radius, 0.95)
-    return float(np.mean(np.abs(problem.measured[:, rows[outer], columns[outer]] / unit) ** 2) / 2)
+    power = np.mean(np.abs(problem.measured[:, rows, columns] / unit) ** 2, 0)[np.argsort(radius)] / 2
+    outer, inner = (power[int(low * len(power)) : math.ceil(high * len(power))].mean() for low, high in RINGS)
+    return float(outer / np.clip(inner / outer, 1, 8) ** 0.6) if outer > 0 else 0.0
 
 
 def _periodogram(problem: BlurProblem, unit: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

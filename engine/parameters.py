@@ -52,7 +52,8 @@ class PnpParameters:
         return self.mu0, self.alpha, self.lam, self.algorithm, self.turning
 
     def describe(self) -> str:
-        return f"{self.algorithm.upper()}, K = {self.iterations}, μ₀ = {self.mu0:.3g}, α = {self.alpha:.3g}, λ = {self.lam:.3g}"
+        weights = f"μ₀ = {self.mu0:.3g}, α = {self.alpha:.3g}, λ = {self.lam:.3g}"
+        return f"{self.algorithm.upper()}, K = {self.iterations}, {weights}"
 
 
 @dataclass(frozen=True)

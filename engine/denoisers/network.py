@@ -43,7 +43,7 @@ class Stage(nn.ModuleList):
 
 
 class Network(nn.Module):
-    """`compact` networks work at half resolution and predict the noise; DRUNet predicts the image at full resolution."""
+    """`compact` networks work at half resolution and predict the noise; DRUNet predicts the full-size image."""
 
     def __init__(self, widths: tuple[int, ...], blocks: int, channels: int = 1, compact: bool = True) -> None:
         super().__init__()

@@ -84,7 +84,8 @@ class Mri(Operator):
         choices = np.unique(units[self.mask & (distance > KEPT_CENTRE)])
         chosen = np.random.default_rng(seed).permutation(choices)[: math.ceil(HIDDEN_SHARE * len(choices))]
         scored = self._real(self.mask & np.isin(units, chosen)).expand_as(self.observed)
-        return self.changed(observed=self.observed - scored), scored / scored.sum().clamp_min(1)
+        weights = scored * self._sparseness
+        return self.changed(observed=self.observed - scored), weights / weights.sum().clamp_min(1)
 
     @cached_property
     def _sparseness(self) -> Tensor:

@@ -9,6 +9,7 @@ from engine.pnp.space import Point, Space
 from engine.records import Evaluation, loss
 
 SCALES = (1, 0.5, 0.25)
+CLEAR_GAIN, FAR_BUDGETS = 0.03, 3
 WIDE_FROM = 6  # candidates in a batch, on a GPU
 BOX = list(product((0, 1, -1, 2, -2), (0, 1, -1), (0, 1, -1)))
 STAR = [offset for offset in BOX if offset.count(0) >= 2]  # for a network too costly for the box
@@ -23,44 +24,44 @@ class AdaptiveSearch:
 
     @property
     def expected_evaluations(self) -> int:
-        return len(SCALES) * len(self.stencil) * 20 if self.is_wide else self.space.budget
+        points = {self.space.moved(self.space.start, offset) for offset in self.stencil}
+        return len(SCALES) * len(points) * 20 if self.is_wide else self.space.budget
 
     def steps(self) -> Iterator[Step]:
         yield from self._in_stencils() if self.is_wide else self._along_axes()
 
+    def _losses(self) -> dict[Point, float]:
+        criterion, _ = self.choice.given([each for run in self.runs.values() for each in run])
+        return {point: min(loss(each, criterion) for each in run) for point, run in self.runs.items()}
+
     def _best(self) -> Point:
         """Of equals the one with the largest lambda, which also leads out of a region where every run diverges."""
-        criterion, _ = self.choice.given([each for run in self.runs.values() for each in run])
-        return min(self.runs, key=lambda point: (min(loss(each, criterion) for each in self.runs[point]), -point[0]))
+        losses = self._losses()
+        return min(losses, key=lambda point: (losses[point], -point[0]))
 
     def _try(self, origin: Point, offsets: Sequence[Sequence[float]]) -> Generator[Step, None, bool]:
         """Run the points at `offsets` from `origin`; say whether a new one became the best."""
-        points = [
-            point
-            for point in dict.fromkeys(self.space.moved(origin, each) for each in offsets)
-            if point not in self.runs
-        ]
+        moved = dict.fromkeys(self.space.moved(origin, each) for each in offsets)
+        points = [point for point in moved if point not in self.runs]
         runs = yield from self.evaluator.run([*map(self.space.parameters, points)], "search", self.space.has_ended)
         self.runs.update(zip(points, runs, strict=True))
         return self._best() in points
 
     def _along_axes(self) -> Iterator[Step]:
-        yield from self._try(self.space.start, STAR[:1])
-        # lambda matters most, so its minimum is bracketed whatever that costs, in steps that grow and shrink again.
-        stride = yield from self._sweep(0, 1, growth=2, is_free=True)
+        yield from self._try(self.space.start, [(0, 0, 0)])
+        # lambda matters most: bracket its minimum first, in strides that grow and then shrink again.
+        stride = yield from self._sweep(0, 1, growth=2)
         while (stride := stride / 2) >= 1:
-            yield from self._sweep(0, stride, is_free=True)
+            yield from self._sweep(0, stride)
         for scale in SCALES:
             for axis, size in ((1, scale), (2, scale), (0, scale / 2)):
                 yield from self._sweep(axis, size)
 
-    def _sweep(
-        self, axis: int, stride: float, growth: float = 1, is_free: bool = False
-    ) -> Generator[Step, None, float]:
+    def _sweep(self, axis: int, stride: float, growth: float = 1) -> Generator[Step, None, float]:
         """Walk along one axis, up or else down, for as long as that helps; give the last stride."""
         for direction in (1, -1):
             moves = 0
-            while is_free or self._can_afford_a_run():
+            while self._can_afford_a_run():
                 offset = [direction * stride * (each == axis) for each in range(3)]
                 if not (yield from self._try(self._best(), [offset])):
                     break
@@ -70,7 +71,12 @@ class AdaptiveSearch:
         return stride
 
     def _can_afford_a_run(self) -> bool:
-        return sum(map(len, self.runs.values())) + len(self.runs[self._best()]) <= self.space.budget
+        """A search whose start has proved clearly wrong has further to go, and may spend more."""
+        best, losses = self._best(), self._losses()
+        is_far = abs(best[0] - self.space.start[0]) > 1.5 * self.space.steps[0]
+        is_far &= not next(iter(losses.values())) - losses[best] < CLEAR_GAIN * abs(losses[best])
+        spent = sum(map(len, self.runs.values())) + len(self.runs[best])
+        return len(self.runs) < 3 or spent <= self.space.budget * (FAR_BUDGETS if is_far else 1)
 
     def _in_stencils(self) -> Iterator[Step]:
         centre = self.space.start

@@ -70,7 +70,7 @@ class Bench:
     def finished_pick(
         self, evaluation: Evaluation, truth: np.ndarray | None, whole: bool, start: float = 0, frames: bool = False
     ) -> Generator[Update, None, Pick]:
-        """The candidate's image from all the data: of the tuning region, or of the `whole`. Progress runs from `start`."""
+        """The image from all the data, of the tuning region or the `whole`. Progress runs from `start`."""
         parameters, white = evaluation.parameters, self.evaluator.white
         assert isinstance(parameters, PnpParameters)
 

@@ -9,7 +9,7 @@ from engine.records import Evaluation, best_of, loss
 from engine.settings import LABELS, Criterion
 
 CORRELATED_FROM = 2.2  # noise_colour; white noise stayed below 2, and JPEG, captures and smoothed noise lay above
-AGREEMENT = 1.04  # held-out error of GCV's pick, over the lowest
+AGREEMENT = 1.075  # weighted GCV and held-out error agree if each rates the other's pick within this factor of its own
 
 REASONS = {
     "periodic": "Weighted GCV decided, because the noise is white and the blur wraps around, which is what it assumes.",
@@ -17,8 +17,8 @@ REASONS = {
     "correlated": "Guarded held-out error decided, because the noise is correlated, as after JPEG compression or in a "
     "camera, and GCV would take it for detail.",
     "confirmed": "Weighted GCV decided, because the noise is white and hidden pixels confirm its pick.",
-    "doubted": "Guarded held-out error decided, because weighted GCV's pick predicts hidden pixels worse, as it does "
-    "when the kernel is slightly wrong.",
+    "doubted": "Guarded held-out error decided, because hidden pixels do not confirm weighted GCV's pick, as happens "
+    "when the kernel is slightly wrong or the noise is faint.",
 }
 
 
@@ -40,9 +40,10 @@ class Choice:
 
     def given(self, evaluations: Sequence[Evaluation]) -> tuple[str, str]:
         """The criterion that decides after these evaluations, and the reason."""
-        if self.on_trial and (pick := best_of(evaluations, "wgcv")):
-            lowest = min(loss(each, "heldout") for each in evaluations)
-            if loss(pick, "heldout") <= AGREEMENT * lowest:
+        picks = best_of(evaluations, "wgcv"), best_of(evaluations, "heldout")
+        if self.on_trial and picks[0] and picks[1]:
+            gcv, hidden = ([loss(pick, name) for pick in picks if pick] for name in ("wgcv", "heldout"))
+            if hidden[0] <= AGREEMENT * hidden[1] and gcv[1] <= AGREEMENT * gcv[0]:
                 return "wgcv", REASONS["confirmed"]
         return self.criterion, self.reason
 

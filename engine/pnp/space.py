@@ -70,20 +70,23 @@ def space_for(problem: Problem, first_image: np.ndarray, sigma: float, choice: C
     if isinstance(problem, BlurProblem):
         # Correlated noise is stronger where the image lies than at the high frequencies where sigma was read.
         sigma *= math.sqrt(min(2 * choice.colour, 30)) if choice.colour > 1 else 1
-        weight, tau = 0.38 * _amplification(problem.kernel) ** 0.31, min(0.5 * contrast, 80 * sigma)
-        alpha, lengths, budget = 1.8, (6, 14), 170 if choice.held_out else 125
-        steps = (0.5 if choice.colour > 1 else 0.25, 0.7, 0.35)
+        noisiness, amplification = sigma / contrast / 0.03, _amplification(problem.kernel) / 0.1
+        weight, budget = 0.165 * amplification**0.31, 160 if choice.held_out else 125
+        if choice.held_out:  # a lower first tau keeps mu0, and so the iterative data step, well conditioned
+            tau, length = min(0.55 * contrast, 100 * sigma), 10 * noisiness**-0.2
+        else:
+            tau, length = 0.8 * contrast * noisiness**0.09, 8.2 * noisiness**-0.13 * amplification**-0.14
+        # Under correlated noise no criterion ranks the schedules better than this start does.
+        steps = (0.5, 0.0, 0.0) if choice.colour > 1 else (0.25, 0.7, 0.35)
     else:
-        # Whole lines fold the image onto itself, and only a strong denoiser pulls such ghosts apart.
-        is_folded = problem.readout_axis() is not None
-        weight, tau = 0.9, 0.5 * contrast if is_folded else float(np.clip(10 * sigma, 0.15 * contrast, 0.6 * contrast))
-        alpha, lengths, budget, steps = 1.2, (14, 20), 100, (0.4, 0.7, 0.35)
+        noisiness = sigma / contrast / 0.03
+        weight, tau, length = 0.8, 0.5 * contrast, min(24 * noisiness**-0.12, 27)
+        budget, steps = 104, (0.4, 0.7, 0.0)  # a longer run is always a little better, so the length is not searched
     if algorithm != natural_algorithm(problem):
-        weight, lengths = (max(4 * weight, 0.8), (12, 20)) if algorithm == "admm" else (0.05, (25, 35))
+        weight, length = (0.8, 16) if algorithm == "admm" else (0.05, 30)
         budget *= 2
-    lam, tau = weight * sigma**2, max(tau, 4 * sigma)
-    length = np.clip(1 + math.log(ARRIVAL[algorithm] * tau**2 / lam) / math.log(alpha), *lengths)
-    return Space(algorithm, (math.log(lam), math.log(tau), math.log(length)), steps, contrast, budget, choice.watched)
+    start = (math.log(weight * sigma**2), math.log(max(tau, 4 * sigma)), math.log(max(length, 4)))
+    return Space(algorithm, start, steps, contrast, budget, choice.watched)
 
 
 def natural_algorithm(problem: Problem) -> Algorithm:
@@ -92,7 +95,7 @@ def natural_algorithm(problem: Problem) -> Algorithm:
 
 
 def _amplification(kernel: np.ndarray) -> float:
-    """The largest (noise in z / tau)^2 of a run, in units of sigma^2 / lambda: max over mu of mean mu |H|^2 / (|H|^2 + mu)^2.
+    """The largest (noise in z / tau)^2 lambda / sigma^2 of a run: max over mu of mean(mu |H|^2 / (|H|^2 + mu)^2).
 
     A denoiser that is told less than the noise it is given lets the noise through, and the run collapses; so the best
     lambda / sigma^2 rises with this number.

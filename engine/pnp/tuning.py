@@ -84,7 +84,7 @@ def _notes(bench: Bench, searched: Sequence[Evaluation], criterion: str) -> Iter
         yield note
     values = [loss(each, criterion) for each in search_path(searched, criterion)]
     if len(values) > 2 and max(values) - min(values) <= (FLAT - 1) * abs(min(values)):
-        yield f"The landscape is flat: {LABELS[criterion]} hardly tells the candidates apart, so the pick is one of many."
+        yield f"The landscape is flat: {LABELS[criterion]} hardly tells the candidates apart."
 
 
 def reconstruct(
