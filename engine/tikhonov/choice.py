@@ -18,6 +18,7 @@ Lambdas = tuple[float, ...]
 CRITERIA = ("gcv", "heldout", "sure", "lcurve", "discrepancy")
 JOINT = ("gcv", "sure", "heldout")  # these choose several lambdas at once; the others scale them together
 STEP_SECONDS = 0.1
+COARSE = 0.1  # a model's tolerance
 UNDEFINED = 1e150  # above any cost, yet safe to square
 
 
@@ -84,7 +85,7 @@ class Search:
             "lcurve": fit.lcurve,
             "discrepancy": lambda: fit.discrepancy(self.variance),
             "residual": lambda: math.sqrt(fit.residual),
-            "seminorm": lambda: math.sqrt(fit.penalty) / max(lambdas),
+            "seminorm": lambda: math.sqrt(fit.penalty) / math.hypot(*lambdas),
         }
         try:
             return formulas[name]()
@@ -154,13 +155,21 @@ class Search:
         return tuple(factor * scale for scale in self.scales)
 
     def _minimise_along_sweep(self, cost: Callable[[Lambdas], float]) -> Lambdas:
-        factors = self.model.sweep.values()
         best = int(np.argmin([cost(lambdas) for lambdas in self.sweep]))
-        bounds = math.log(factors[max(best - 1, 0)]), math.log(factors[min(best + 1, len(factors) - 1)])
-        found = optimize.minimize_scalar(  # Brent's method
-            lambda t: cost(self._along(math.exp(t))), bounds=bounds, options={"xatol": self.model.tolerance}
-        )
-        return min(self.sweep[best], self._along(math.exp(found.x)), key=cost)
+        around = slice(max(best - 1, 0), best + 2)
+        logs, costs = np.log(self.model.sweep.values()[around]), [cost(lambdas) for lambdas in self.sweep[around]]
+        if self.model.tolerance < COARSE:  # Brent's method
+            options = {"xatol": self.model.tolerance}
+            found = optimize.minimize_scalar(
+                lambda t: cost(self._along(math.exp(t))), bounds=logs[[0, -1]], options=options
+            ).x
+        elif len(costs) == 3:  # one parabola is as precise as was asked, at a fifth of the solves
+            found = logs[1] + (logs[1] - logs[0]) * (costs[0] - costs[2]) / (
+                2 * (costs[0] - costs[1] + (costs[2] - costs[1]))
+            )
+        else:
+            return self.sweep[best]
+        return min(self.sweep[best], self._along(math.exp(found)), key=cost)
 
     def _minimise_jointly(self, cost: Callable[[Lambdas], float], start: Lambdas) -> Lambdas:
         size, origin = len(start), np.log(start)

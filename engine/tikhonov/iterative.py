@@ -13,35 +13,35 @@ from engine.operators.base import Operator, dot, to_array
 from engine.operators.factory import operator_for
 from engine.problem import BlurProblem, Problem
 from engine.settings import Span
-from engine.tikhonov.choice import Fit
+from engine.tikhonov.choice import COARSE, Fit
 from engine.tikhonov.regularisers import stencils
 from engine.tikhonov.steps import Steps
 
-MOST_ROUNDS = 6
+MOST_ROUNDS, ROUND_STEPS = 8, 48
 
 
 class Iterative:
     """Candidates run with some measurements hidden, so that one solve serves every criterion."""
 
     sweep = Span(1e-3, 10, 13)
-    tolerance = 0.1
+    tolerance = COARSE
 
     def __init__(
         self,
         problem: Problem,
         names: Sequence[str],
         seed: int = 0,
+        lines: bool = False,
         device: torch.device | str = "cpu",
         dtype: torch.dtype = torch.float32,
     ) -> None:
         self.names, self.device_name = names, describe_device(torch.device(device))
-        operator = operator_for(problem, device, dtype)
-        self.operator = operator.changed(steps=2 * operator.steps)  # PnP's solves start closer, and are damped more
+        self.operator = operator_for(problem, device, dtype)
         self.unit = float(np.abs(problem.measured).max()) or 1.0  # keeps float32's squares within range
         self.y = self.operator.load(problem.measured / self.unit)
         self.powers = [sum(map(self.operator.power, stencils(name))) for name in names]
         self.edges = "reflect" if isinstance(problem, BlurProblem) and problem.borders == "reflexive" else "wrap"
-        self.partial, self.scored = self.operator.hiding(seed)
+        self.partial, self.scored = self.operator.changed(steps=96, tolerance=1e-4).hiding(seed, lines)
         signs = np.random.default_rng(seed).choice(np.float32([-1, 1]), problem.measured.shape)
         self.probe = self.partial.observed * self.operator.load(signs)
         self._candidate = lru_cache(1)(lambda lambdas: self._solve(self.partial, self.y, lambdas))
@@ -72,7 +72,7 @@ class Iterative:
 
     def solve(self, lambdas: Sequence[float], tolerance: float = 1e-3) -> Steps[np.ndarray]:
         """The image from all the data, in rounds of conjugate gradients until it no longer changes."""
-        operator = self.operator
+        operator = self.operator.changed(steps=ROUND_STEPS, tolerance=tolerance**2)
         x = self._solve(operator, self.y, lambdas)
         for _ in range(MOST_ROUNDS):
             yield

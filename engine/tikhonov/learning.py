@@ -101,6 +101,7 @@ def learn(plan: Plan, problem: Problem, extras: tuple[str, ...] = ()) -> Iterato
     """
     data = yield from reporting(gather_examples(plan, problem), Progress("Preparing the examples", 0))
     yield from _Comparison(plan, data, extras).run()
+    yield Progress("Learned", 1)
 
 
 class _Comparison:

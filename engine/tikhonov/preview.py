@@ -72,7 +72,7 @@ class Preview:
         return self._deconvolution.run(sharp, lam)
 
     def picard(self, lambdas: Sequence[float], groups: int = 80) -> dict[str, np.ndarray]:
-        """The spectrum in order of falling |c| / |s|, as medians over groups that grow along that order.
+        """The spectrum in order of falling |c| / |s|, as medians over equal groups.
 
         "index" is the place in the order, "c" is |c|, "data" is |beta|, "naive" is |beta / c|, "phi" the filter
         factor and "solution" phi |beta / c|.
@@ -83,8 +83,8 @@ class Preview:
         phi = basis.filter_factors(lambdas)[seen]
         order = np.argsort(basis.penalty(lambdas if any(lambdas) else np.ones(len(lambdas)))[seen] / c**2)
         table = np.array([np.arange(1, len(c) + 1), *(row[order] for row in (c, data, data / c, phi, phi * data / c))])
-        edges = np.unique(np.geomspace(1, len(c), groups).astype(int))[:-1]
-        medians = np.transpose([np.median(group, axis=1) for group in np.split(table, edges, axis=1)])
+        size = max(len(c) // groups, 1)
+        medians = np.median(table[:, len(c) % size :].reshape(len(table), -1, size), axis=2)
         return dict(zip(("index", "c", "data", "naive", "phi", "solution"), medians, strict=True))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from engine.noise import estimate_sigma
 from engine.parameters import Parameters, TikhonovParameters
 from engine.problem import BlurProblem, MriProblem, Problem, Region
-from engine.records import Evaluation, Job, Pick, Results, Stage, Summary, Update
+from engine.records import Evaluation, Job, Pick, Results, Stage, Summary, Update, best_of
 from engine.regions import choose_region, in_tiles
 from engine.settings import LABELS, Settings
 from engine.tikhonov.bases import as_image, basis_for, is_diagonal, planes
@@ -122,8 +122,7 @@ def _lambdas(evaluation: Evaluation) -> Lambdas:
 
 
 def _oracle(evaluations: Sequence[Evaluation]) -> dict[str, Pick]:
-    scored = [each for each in evaluations if np.isfinite(each.values.get("ssim", np.nan))]
-    return {"oracle": Pick(max(scored, key=lambda each: each.values["ssim"]))} if scored else {}
+    return {"oracle": Pick(best)} if (best := best_of(evaluations, "oracle")) else {}
 
 
 class _Run:
@@ -173,13 +172,15 @@ class _Run:
         return evaluations
 
     def landscape(self, centre: Lambdas) -> list[Lambdas]:
-        """Around `centre`: a finer curve for one lambda, and a plane over the first two of several."""
+        """A finer curve through `centre`, where that is cheap; and a plane over the first two of several lambdas."""
         scales, is_quick = self.search.scales, isinstance(self.model, Spectrum)
-        size = max(lam / scale for lam, scale in zip(centre, scales, strict=True))
+        steps = [10 ** (step / 10) for step in range(-20, 21) if step and is_quick]
+        curve = [tuple(step * lam for lam in centre) for step in steps]
         if len(centre) == 1:
-            return [(centre[0] * 10 ** (step / 10),) for step in range(-15, 16) if step and is_quick]
+            return curve
+        size = max(lam / scale for lam, scale in zip(centre, scales, strict=True))
         factors = (size * np.logspace(-2, 1, 13 if is_quick else 5)).tolist()
-        return [(x * scales[0], y * scales[1], *centre[2:]) for x in factors for y in factors]
+        return curve + [(x * scales[0], y * scales[1], *centre[2:]) for x in factors for y in factors]
 
     def pick(self, evaluation: Evaluation, whole: bool, span: tuple[float, float]) -> Generator[Update, None, Pick]:
         """The candidate's image from all the data."""
@@ -199,7 +200,7 @@ class _Run:
             return {}
         from engine.scores import score  # loads torch, which a diagonal problem otherwise does without
 
-        return score(image, self.truth[region.slices] if region else self.truth)
+        return score(image, self.truth, region)
 
     def _model(self, problem: Problem) -> "Spectrum | Iterative":
         if is_diagonal(problem):
@@ -207,7 +208,9 @@ class _Run:
         from engine.devices import choose_device
         from engine.tikhonov.iterative import Iterative
 
-        return Iterative(problem, self.names, self.settings.seed, choose_device(self.settings.device))
+        return Iterative(
+            problem, self.names, self.settings.seed, self.settings.hold_lines, choose_device(self.settings.device)
+        )
 
     def _solve(self, model: "Spectrum | Iterative", lambdas: Lambdas) -> Steps[np.ndarray]:
         return model.image(lambdas) if isinstance(model, Spectrum) else (yield from model.solve(lambdas))

@@ -169,7 +169,7 @@ class TikhonovView(QWidget):
             widget.setEnabled(self.preview is not None)
         if self.dials:
             lambdas = self.parameters.lambdas
-            self.choice.set_lambda(lambdas[0])
+            self.choice.follow(self.parameters)
             self.filters.follow(self.preview, lambdas)
             self.signals.follow(self.preview, lambdas)
 

@@ -1,7 +1,7 @@
 """What a Tikhonov tuning found: the L-curve and the criteria against lambda, and contours over two lambdas."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,10 +10,9 @@ from PySide6.QtCore import Qt, Signal
 # isort: split
 import pyqtgraph as pg
 
-from engine.parameters import TikhonovParameters
+from engine.parameters import Parameters, TikhonovParameters
 from engine.records import Evaluation, Results
 from engine.settings import CRITERIA, LABELS
-from engine.tikhonov.regularisers import norm
 from explorer import theme
 from explorer.views.axis import Plot
 from explorer.views.contours import Bands, Contours, Key
@@ -22,6 +21,7 @@ from explorer.views.tikhonov_regularisers import caption
 
 MARKED = (*CRITERIA["tikhonov"][1:], "oracle")
 CURVES = ("gcv", "sure", "heldout")
+MARGIN = 1.5  # decades shown to either side of the picks
 HIGHEST_RATIO = 2.5  # of a criterion to its minimum, at the top of the plot
 
 
@@ -29,14 +29,21 @@ class Point(NamedTuple):
     parameters: TikhonovParameters
     evaluation: Evaluation
 
+    @property
+    def size(self) -> float:
+        return math.hypot(*self.parameters.lambdas)
+
     def value(self, name: str) -> float:
         return self.evaluation.values.get(name, math.nan)
 
 
-def _points(evaluations: Sequence[Evaluation]) -> list[Point]:
-    """One for each candidate: its latest numbers, which have the scores if a truth came late."""
-    latest = {each.parameters: each for each in evaluations}
-    return [Point(key, each) for key, each in latest.items() if isinstance(key, TikhonovParameters)]
+def _points(results: Results) -> dict[Parameters, Point]:
+    """The candidates of the tuning, each with its latest numbers: those have the scores if a truth came late."""
+    return {
+        each.parameters: Point(each.parameters, each)
+        for each in results.evaluations
+        if isinstance(each.parameters, TikhonovParameters) and each.stage != "manual"
+    }
 
 
 def _log(values: Any) -> np.ndarray:
@@ -81,7 +88,7 @@ class _Clickable(Figure):
 
 
 class Choice(_Clickable):
-    """With several regularisers the curves follow the sweep, along which all lambdas grow together."""
+    """With several regularisers the curves follow one line, along which all lambdas grow together."""
 
     def __init__(self) -> None:
         super().__init__("L-curve and criteria")
@@ -89,14 +96,17 @@ class Choice(_Clickable):
         self.criteria = self.add_plot(0, 1, "Criteria", "Weight λ", "Ratio to the minimum", log_x=True)
         self.error = self.add_plot(0, 2, "True error", "Weight λ", "PSNR (dB)", log_x=True)
         self.ci.addItem(self.key, 0, 3)
+        self.setToolTip(f"{self.toolTip()}. Several λ grow together here, and the weight is their root sum of squares.")
         self._lines = [pg.InfiniteLine() for _ in range(2)]
         self._dot = pg.ScatterPlotItem()
-        self._lambda = math.nan
+        self._slider = TikhonovParameters((0,), ("",))
+        self._regularisers: tuple[str, ...] = ()
         self._path = np.full((3, 1), np.nan)  # the logarithms of lambda and of the L-curve's coordinates
 
-    def set_lambda(self, lam: float) -> None:
+    def follow(self, slider: TikhonovParameters) -> None:
         """Move the slider's marks, which needs no redraw."""
-        self._lambda = lam
+        self._slider = slider
+        lam = math.hypot(*slider.lambdas) if slider.regularisers == self._regularisers else 0
         place = float(np.nan_to_num(_log(lam), nan=-99))
         for line in self._lines:
             line.setPos(place)
@@ -105,16 +115,19 @@ class Choice(_Clickable):
 
     def redraw(self) -> None:
         self._targets, results = {}, self.results or Results()
-        curve = sorted(filter(_is_on_sweep, _points(results.evaluations)), key=lambda point: point.parameters.lambdas)
+        points, curve = _points(results), _curve(results)
         if len(curve) < 3 or results.summary is None:
             self.set_message("Tune with Tikhonov to see the L-curve, the criteria, and the λ that each of them picks.")
             return
         self.set_message("")
-        picks = {name: _points([results.picks[name].evaluation])[0] for name in MARKED if name in results.picks}
-        latest = {point.parameters: point for point in _points(results.evaluations)}
-        picks = {name: latest.get(point.parameters, point) for name, point in picks.items()}
-        x = _log([point.parameters.lambdas[0] for point in curve])
-        at = {name: float(_log(point.parameters.lambdas[0])) for name, point in picks.items()}
+        chosen = {name: results.picks[name].evaluation.parameters for name in MARKED if name in results.picks}
+        picks = {name: points[parameters] for name, parameters in chosen.items() if parameters in points}
+        self._regularisers = curve[0].parameters.regularisers
+        at = {name: math.log10(point.size) for name, point in picks.items()}
+        if results.finished and at:  # the sweep is far wider than the part that matters
+            low, high = min(at.values()) - MARGIN, max(at.values()) + MARGIN
+            curve = [point for point in curve if low <= math.log10(point.size) <= high] or curve
+        x = _log([point.size for point in curve])
         ink = pg.mkPen(theme.current().text, width=2)
         for plot in (self.corner, self.criteria, self.error):
             plot.vb.clear()
@@ -147,7 +160,7 @@ class Choice(_Clickable):
         for plot, line in zip((self.criteria, self.error), self._lines, strict=True):
             line.setPen(theme.pen("manual", 1.5, dashed=True))
             plot.vb.addItem(line, ignoreBounds=True)
-        self.set_lambda(self._lambda)
+        self.follow(self._slider)
         self.key.set_contents("Picks", None, {name: _label(name) for name in picks} | {"manual": "Slider"})
         self._targets = {self.corner: (self._path[1:].T, curve), self.criteria: (x[:, None], curve)}
         self._targets |= {self.error: (x[:, None], curve)} if has_truth else {}
@@ -160,10 +173,22 @@ class Choice(_Clickable):
             self.ci.removeItem(self.error)
 
 
-def _is_on_sweep(point: Point) -> bool:
-    lambdas, names = point.parameters.lambdas, point.parameters.regularisers
-    factors = [lam * norm(name) for lam, name in zip(lambdas, names, strict=True)]
-    return point.evaluation.stage != "manual" and min(factors) >= (1 - 1e-9) * max(factors) > 0
+def _along(points: Iterable[Point], direction: Sequence[float]) -> list[Point]:
+    """Those whose lambdas are a multiple of `direction`, from small to large."""
+    unit = np.divide(direction, math.hypot(*direction))
+    found = [point for point in points if math.dist(np.divide(point.parameters.lambdas, point.size), unit) < 1e-12]
+    return sorted(found, key=lambda point: point.size)
+
+
+def _curve(results: Results) -> list[Point]:
+    """The candidates on the line through the result or, until there are some, those of the sweep."""
+    points = _points(results)
+    if not points:
+        return []
+    result = points.get(results.picks["result"].evaluation.parameters) if "result" in results.picks else None
+    sweep = _along(points.values(), next(iter(points.values())).parameters.lambdas)
+    through = _along(points.values(), result.parameters.lambdas) if result else []
+    return through if len(through) > len(MARKED) else sweep
 
 
 class Plane(_Clickable):
@@ -178,9 +203,10 @@ class Plane(_Clickable):
 
     def redraw(self) -> None:
         self._targets, results = {}, self.results or Results()
-        points = _points([each for each in results.evaluations if each.stage == "landscape"])
-        points = [point for point in points if len(point.parameters.lambdas) > 1]
-        if not points or results.summary is None:
+        points = [each for each in _points(results).values() if each.evaluation.stage == "landscape"]
+        on_curve = {each.parameters for each in _curve(results)}
+        points = [each for each in points if len(each.parameters.lambdas) > 1 and each.parameters not in on_curve]
+        if len(points) < 4 or results.summary is None:
             self.set_message("Tick two or more regularisers and tune with Tikhonov to see contours over two λ.")
             return
         self.set_message("")
@@ -209,6 +235,7 @@ class Plane(_Clickable):
                 ("bottom", "left"), "₁₂", points[0].parameters.regularisers, strict=False
             ):
                 plot.setLabel(side, f"λ{index} ({caption(regulariser)})")
+                plot.getAxis(side).resizeEvent()  # centres the new label
             key.set_contents(_label(name), bands, {name: _label(name) for name in best})
             self._targets[plot] = places, points
         self.restyle()

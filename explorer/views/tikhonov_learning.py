@@ -17,6 +17,23 @@ if TYPE_CHECKING:
 
 BOX_HEIGHT = 0.32  # of the distance between methods
 SETS = ("training", "validation")
+PLAIN = {
+    "opt-multi": "Learned λ, all together",
+    "opt-error": "Free filter",
+    "GCV": "GCV for each image",
+    "GCV-multi": "GCV for each image",
+    "best per image": "Best λ for each image",
+    "opt-Tik-SVD": "Learned λ, SVD",
+    "opt-Tik-GSVD": "Learned λ, GSVD",
+    "opt-error-SVD": "Free filter, SVD",
+    "opt-error-GSVD": "Free filter, GSVD",
+    "MSE-Tik-GSVD": "Best λ for each signal",
+}
+
+
+def plain(name: str) -> str:
+    """A method's name in the talk, in words for a class."""
+    return PLAIN.get(name, name.replace("opt-", "Learned λ, "))
 
 
 class _Reporting(Figure):
@@ -45,8 +62,8 @@ class Boxes(_Reporting):
         self.set_message("" if outcomes else "Each method's training and validation errors appear here.")
         self.plot.vb.clear()
         self.legend.clear()
-        self.plot.getAxis("left").setTicks([[(place, outcome.name) for place, outcome in enumerate(outcomes)]])
-        self.plot.setYRange(-1.3, len(outcomes) - 0.4, padding=0)
+        self.plot.getAxis("left").setTicks([[(place, plain(outcome.name)) for place, outcome in enumerate(outcomes)]])
+        self.plot.setYRange(-0.6 - 0.25 * len(outcomes), len(outcomes) - 0.4, padding=0)
         for index, name in enumerate(SETS):
             colour = theme.series(index)
             self.legend.addItem(pg.BarGraphItem(x=[0], height=[0], width=0, brush=colour), name.capitalize())
@@ -85,7 +102,10 @@ class Growth(_Reporting):
         )
         names = next(iter(curve.values()), {})
         lines = {
-            name: (np.array([errors[name] for errors in curve.values()]), pg.mkPen(theme.series(2 + index), width=2))
+            plain(name): (
+                np.array([errors[name] for errors in curve.values()]),
+                pg.mkPen(theme.series(2 + index), width=2),
+            )
             for index, name in enumerate(names)
         }
         draw_lines(self.plot, np.array(list(curve)), lines)
@@ -107,7 +127,7 @@ class Example(_Reporting):
 
     def redraw(self) -> None:
         example = self.report.example if self.report else {}
-        signals = {name: signal for name, signal in example.items() if "error" not in name}
+        signals = {plain(name): signal for name, signal in example.items() if "error" not in name}
         if signals:
             draw_lines(self.plot, np.arange(len(signals["sharp"])), signal_lines(signals))
             frame_signals(self.plot, signals)

@@ -1,7 +1,7 @@
 """Which regularisers Tikhonov uses, one lambda each."""
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QSizePolicy, QWidget
 
 from engine.errors import InputError
 from engine.tikhonov.regularisers import NAMES, STENCIL, regulariser
@@ -23,11 +23,13 @@ class RegulariserPicker(QWidget):
         self.boxes = {name: QCheckBox(caption(name), toolTip=f"Penalise {NAMES[name]}") for name in NAMES}
         tip = "Your own stencil: numbers with commas between them, and semicolons between its rows"
         self.stencil = QLineEdit(placeholderText="own: 1,-2,1", toolTip=tip, accessibleName="Stencil")
-        self.stencil.setMinimumWidth(40)
+        self.stencil.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.problem = label(role="error")
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setSpacing(3)
+        grid.setColumnStretch(0, 1)
+        grid.setColumnStretch(1, 1)
         for index, widget in enumerate((*self.boxes.values(), self.stencil)):
             grid.addWidget(widget, *divmod(index, 2))
         grid.addWidget(self.problem, 3, 0, 1, 2)

@@ -34,7 +34,7 @@ def draw_lines(plot: Plot, x: np.ndarray, lines: Mapping[str, tuple[np.ndarray, 
 
 def signal_lines(signals: Mapping[str, np.ndarray]) -> dict[str, tuple[np.ndarray, QPen]]:
     """Thin pens, since Qt takes a hundred times as long over a noisy curve with a wide one."""
-    fixed = {"measured": theme.current().line, "sharp": theme.current().text}
+    fixed = {"measured": theme.current().muted + "80", "sharp": theme.current().text}
     lines = {name.capitalize(): (signals[name], pg.mkPen(colour)) for name, colour in fixed.items() if name in signals}
     others = [name for name in signals if name not in fixed]
     return lines | {name: (signals[name], pg.mkPen(theme.series(index))) for index, name in enumerate(others[::-1])}
@@ -61,9 +61,9 @@ class _Following(Figure):
 class Filters(_Following):
     def __init__(self) -> None:
         super().__init__("Filter factors and Picard plot")
-        self.factors = self.add_plot(0, 0, "Filter factors", INDEX, "Share kept, φ", log_x=True)
-        self.picard = self.add_plot(0, 1, "Picard plot", INDEX, "Magnitude (median)", log_x=True, log_y=True)
-        self.add_legend(self.picard).anchor((0, 1), (0, 1), (6, -6))
+        self.factors = self.add_plot(0, 0, "Filter factors", INDEX, "Share kept, φ")
+        self.picard = self.add_plot(0, 1, "Picard plot", INDEX, "Magnitude (median)", log_y=True)
+        self.add_legend(self.picard).setColumnCount(2)
         self.factors.setYRange(0, 1, padding=0.04)
         self.setToolTip(
             "φ = |c|² / (|c|² + Σ λ²|s|²) is the share of each component that the solution keeps. Where the data level "
@@ -79,6 +79,9 @@ class Filters(_Following):
             pens = [pg.mkPen(theme.series(index), width=2) for index in range(len(names))]
             lines = {label: (table[name], pen) for (name, label), pen in zip(names.items(), pens, strict=True)}
             draw_lines(self.picard, table["index"], dict(reversed(lines.items())))
+            low, high = np.log10(np.array([table["c"].min(), table["naive"].max()]).clip(1e-12))
+            low = min(low, np.log10(table["data"].min().clip(1e-12)))
+            self.picard.setYRange(low, max(high, 0) + 0.35 * (max(high, 0) - low), padding=0.03)
 
 
 class Signals(_Following):
@@ -117,4 +120,4 @@ class Signals(_Following):
 def _row(image: np.ndarray, index: int) -> np.ndarray:
     """In grey, or as a magnitude."""
     row = image[index].reshape(image.shape[1], -1).mean(axis=1)
-    return np.abs(row) if np.iscomplexobj(row) else row
+    return (np.abs(row) if np.iscomplexobj(row) else row).astype(float)

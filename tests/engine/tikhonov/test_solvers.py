@@ -59,10 +59,10 @@ def assert_close(found, expected):
     assert np.abs(found.ravel() - expected.ravel()).max() < 1e-8 * np.abs(expected).max()
 
 
-def assert_criteria(values, a, stacked, y, largest):
+def assert_criteria(values, a, stacked, y, size):
     def point(scale):
         x = dense.least_squares(a, scale * stacked, y)
-        return np.log([linalg.norm(a @ x - y), linalg.norm(stacked @ x) / largest])
+        return np.log([linalg.norm(a @ x - y), linalg.norm(stacked @ x) / size])
 
     step, count = 1e-3, len(y)
     before, here, after = (point(np.exp(t)) for t in (-step, 0, step))
@@ -88,7 +88,7 @@ def test_transforms_match_dense_algebra(kind, names, lambdas):
     assert is_diagonal(problem)
     assert_close(model.solve(lambdas), dense.least_squares(*system))
     if kind != "MRI" or names not in (("dxx",), ("dyy",)):  # those leave the normal equations singular
-        assert_criteria(Search(model, lambdas, VARIANCE).values(lambdas), *system, max(lambdas))
+        assert_criteria(Search(model, lambdas, VARIANCE).values(lambdas), *system, linalg.norm(lambdas))
 
 
 def test_a_lopsided_stencil_and_the_naive_inverse():
@@ -106,7 +106,7 @@ def test_svd_and_gsvd_match_dense_algebra(kind):
     a, penalty, y = problem.a, stacked(problem, lambdas), problem.y
     assert_close(problem.solve(lambdas), dense.least_squares(a, penalty, y))
     values = Search(problem, problem.scales, VARIANCE).values(lambdas)
-    assert_criteria(values, a, penalty, y, max(lambdas))
+    assert_criteria(values, a, penalty, y, linalg.norm(lambdas))
     left_out = [y[i] - a[i] @ dense.least_squares(np.delete(a, i, 0), penalty, np.delete(y, i)) for i in range(len(y))]
     assert values["heldout"] == pytest.approx(np.mean(np.square(left_out)), rel=1e-8)
 
@@ -158,6 +158,7 @@ def test_the_iterative_solve_matches_dense_algebra(kind, names, lambdas):
 def test_iterative_criteria_match_dense_algebra_on_what_is_not_hidden():
     problem, (names, lambdas) = ITERATIVE["true borders"], CHOICES[1]
     model = Iterative(problem, names, dtype=torch.float64)
+    model.partial.tolerance = 0
     a, penalty, y, _ = iterative_system(model, problem, names, lambdas)
     seen, scored, probe = (each.numpy().ravel() for each in (model.partial.observed > 0, model.scored, model.probe))
     x, hat = dense.least_squares(a[seen], penalty, y[seen]), dense.hat(a[seen], penalty)
