@@ -203,8 +203,11 @@ class PainterDialog(QDialog):
         side.addWidget(self.buttons)
         row = QHBoxLayout(self)
         row.addWidget(self.sheet, 1)
+        row.addSpacing(6)
         row.addLayout(side)
-        self.resize(760, 520)
+        for label in (hint, self.status):
+            label.setFixedWidth(14 * self.fontMetrics().height())
+        self.resize(800, 560)
 
     def _set_brush(self) -> None:
         sheet = self.sheet

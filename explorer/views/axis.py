@@ -101,6 +101,7 @@ class Plot(pg.PlotItem):
             axis.setTextPen(colours.muted)
             axis.setTickFont(small)
             axis.setLabel(axis.labelText, color=colours.text, **{"font-size": size})
+            axis.resizeEvent()  # centres the label
         if self.legend is not None:
             veil = QColor(colours.surface)
             veil.setAlpha(215)

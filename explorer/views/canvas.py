@@ -77,6 +77,7 @@ class Canvas(QWidget):
         self.layers: list[Picture] = []  # from the bottom up
         self.beyond: list[Picture] = []  # shown in their place to the right of the wipe, if any
         self.message = ""
+        self.names_region = False
         self.wipe = 0.5  # as a part of the visible image's width
         self._drag: Callable[[QPointF], None] | None = None
         self._region_before: Region | None = None
@@ -260,7 +261,7 @@ class Canvas(QWidget):
             if self.beyond:
                 painter.drawLine(QLineF(wipe.x(), frame.top(), wipe.x(), frame.bottom()))
                 painter.drawRoundedRect(QRectF(wipe.x() - 4, wipe.y() - 14, 8, 28), 4, 4)
-        if lens.region and (box := self._on_screen(lens.region)).intersects(frame):
+        if self.names_region and lens.region and (box := self._on_screen(lens.region)).intersects(frame):
             self._draw_chip(painter, "Tuned here", box.topLeft() - QPointF(2, 3), frame)
         if text := self.readout():
             self._draw_chip(painter, text, frame.bottomLeft(), QRectF(self.rect()))

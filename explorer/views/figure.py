@@ -145,9 +145,9 @@ class Figure(pg.GraphicsLayoutWidget):
             device.setPageMargins(QMarginsF())
         else:
             device = QImage(size * PNG_SCALE, QImage.Format.Format_RGB32)
-        scale = PNG_SCALE if isinstance(device, QImage) else 1
+            device.setDevicePixelRatio(PNG_SCALE)
         with theme.on_paper(), QPainter(device) as painter:
-            self._paint_for_export(painter, scale)
+            self._paint_for_export(painter)
         self._follow_theme()
         if isinstance(device, QImage):
             device.save(buffer, "PNG")  # type: ignore[call-overload]
@@ -208,21 +208,20 @@ class Figure(pg.GraphicsLayoutWidget):
             if isinstance(item, Plot):
                 item.restyle()
 
-    def _paint_for_export(self, painter: QPainter, scale: int) -> None:
+    def _paint_for_export(self, painter: QPainter) -> None:
         self.restyle()
         self.refresh()
         for _ in range(2):  # an axis learns the room that its numbers need only by being painted
             self.viewport().grab()
             self.ci.layout.activate()
         page = QRectF(self.viewport().rect())
-        target = QRectF(page.topLeft(), page.size() * scale)
         # In export mode markers are drawn as shapes, where on screen they are cached pixmaps.
         items = [item for item in self.scene().items() if hasattr(item, "setExportMode")]
         for item in items:
-            item.setExportMode(True, {"antialias": True, "painter": painter, "resolutionScale": scale})
+            item.setExportMode(True, {"antialias": True, "painter": painter})
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.fillRect(target, Qt.GlobalColor.white)
-        self.scene().render(painter, target, page)
+        painter.fillRect(page, Qt.GlobalColor.white)
+        self.scene().render(painter, page, page)
         for item in items:
             item.setExportMode(False)
 

@@ -193,6 +193,7 @@ class ImageArea(QWidget):
         tips = ("What was measured", "The result to show", "What to compare the result with")
         self.choosers = [Chooser(tip) for tip in tips]
         self.canvases = [Canvas(self.lens, name) for name in ("Measurement", "Result", "Comparison")]
+        self.canvases[0].names_region = True
         self.captions = [Caption() for _ in tips]
         self.profile = Profile(self.lens)
         self.scrubber = Scrubber()

@@ -48,7 +48,6 @@ class Planes(Figure):
     def redraw(self) -> None:
         results, centre = self.results, self.centre
         if results is None or centre is None:
-            self._point_at(None)
             self.set_message(
                 "The landscape appears here as PnP is tuned: how good the image is for each choice of parameters."
             )
@@ -66,12 +65,20 @@ class Planes(Figure):
             grids.append(np.array([each.values.get(self.value, math.nan) for each in tried]))
         bands = Bands.of(np.concatenate([grid.ravel() for grid in grids]), higher_is_better=self.value == "ssim")
         names = self.runs.featured(criterion, *{self.value} - {"ssim"}) + ["oracle"] * ("ssim" in self.runs.names)
+        manual = results.picks["manual"].evaluation if "manual" in results.picks else None
         self._set_ranges(planes, [centre, *(each.parameters for each in tried)])
         for plot, each in zip(self.plots, planes, strict=True):
-            plot.draw(each, self.value, bands, names, small=len(planes) > 1)
+            plot.draw(each, self.value, bands, names, manual, small=len(planes) > 1)
             plot.draw_search(tried, path, self.value, bands)
-        marks = {name: LABELS[name] for name in names} | ({"path": "Search path"} if len(path) > 1 else {})
+        marks = {name: LABELS[name] for plot in self.plots for name in plot.bests} | (
+            {"path": "Search path"} if len(path) > 1 else {}
+        )
         self.key.set_contents(LABELS[self.value], bands, marks)
+
+    def set_message(self, text: str) -> None:
+        if text != self.message:
+            super().set_message(text)
+            self._point_at(None)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if self.message or not self.plots:
@@ -105,7 +112,7 @@ class Planes(Figure):
 
     def _even_out(self) -> None:
         """Give the planes equal room inside their axes."""
-        left = QFontMetrics(theme.small_font()).horizontalAdvance("0.0·10⁻⁴") + self.fontMetrics().height() + 4
+        left = QFontMetrics(theme.small_font()).horizontalAdvance("0.0·10⁻⁴") + self.fontMetrics().height() + 12
         for plot in self.plots:
             axis = plot.getAxis("left")
             axis.setWidth(left if axis.style["showValues"] else 6)
@@ -139,7 +146,7 @@ class Planes(Figure):
             self.point_chosen.emit(self._chosen)
 
     def _point_at(self, node: tuple[PlanePlot, int, int] | None) -> None:
-        self._node, self._chosen, text = node, None, HINT
+        self._node, self._chosen, text = node, None, ""
         if node is not None and (found := node[0].plane) is not None:
             plot, row, column = node
             self._chosen = parameters = found.at(row, column)
@@ -157,7 +164,7 @@ class Planes(Figure):
         for plot in self.plots:
             plot.show_spot(self._chosen if node and plot is node[0] else None)
         self.viewport().setCursor(Qt.CursorShape.PointingHandCursor if node else Qt.CursorShape.ArrowCursor)
-        self.pointed.emit(text)
+        self.pointed.emit(text or ("" if self.message else HINT))
 
 
 class Landscape(QWidget):
@@ -168,7 +175,7 @@ class Landscape(QWidget):
         super().__init__()
         self.figure = Planes()
         self.pair_choice, self.value_choice, self.centre_choice = QComboBox(), QComboBox(), QComboBox()
-        self.readout = Caption(HINT)
+        self.readout = Caption()
         self.readout.setAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
         self._value: str | None = None  # the user's choice, if any
         self.pair_choice.addItems([f"{SYMBOLS[x]} and {SYMBOLS[y]}" for x, y in PAIRS] + ["All six pairs"])

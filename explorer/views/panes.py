@@ -62,6 +62,8 @@ class Panes:
         """An image, over its scores if there is a truth and no other caption."""
         if image is None:
             return Pane(title, message=self.slow.failure or Pane.message)
+        if self.component == "phase" and isinstance(self.problem, MriProblem) and not np.iscomplexobj(image):
+            return Pane(title, message="This image is a magnitude, with no phase")
         if not caption and self.truth is not None and self._fits(image, region):
             caption = scores_text(self.slow.get(derived.scores, image, self.truth, region) or {})
         elif not caption:
@@ -83,7 +85,7 @@ class Panes:
 
     def difference(self, title: str, first: Pane, second: Pane) -> Pane:
         if first.picture is None or second.picture is None:
-            return Pane(title, message="Needs a result")
+            return Pane(title, message=(second if first.picture else first).message)
         return _signed(title, first.picture.minus(second.picture))
 
     def residual(self, of: Pane) -> Pane:

@@ -66,10 +66,14 @@ class PlanePlot(Plot):
         x, y = (float(placed(axis, getattr(parameters, axis))) for axis in self.pair)
         return x, y
 
-    def draw(self, plane: Plane, value: str, bands: Bands | None, names: list[str], small: bool) -> None:
+    def draw(
+        self, plane: Plane, value: str, bands: Bands | None, names: list[str], manual: Evaluation | None, small: bool
+    ) -> None:
         self.plane, self._size = plane, 9 if small else 14
         self.contours.set_grid(*self._nodes(), plane.values(value), plane.tried, bands)
         self.bests = {name: best for name in names if (best := plane.best(name)) is not None}
+        if manual and any(each.parameters == manual.parameters for each in plane.points.values()):
+            self.bests["manual"] = manual
         self._place_markers()
 
     def draw_search(self, tried: list[Evaluation], path: list[Evaluation], value: str, bands: Bands | None) -> None:
@@ -107,6 +111,7 @@ class PlanePlot(Plot):
             label = f"<b>{SYMBOLS[axis]}</b> {meaning}" if self.getAxis(side).style["showValues"] else ""
             if label != self.getAxis(side).labelText:
                 self.setLabel(side, label)
+                self.getAxis(side).resizeEvent()  # centres it
 
     def _points(self, evaluations: list[Evaluation]) -> np.ndarray:
         return np.array([self.point(each.parameters) for each in evaluations]).reshape(-1, 2)

@@ -173,7 +173,7 @@ def test_the_landscape_paints_the_hilltop_and_marks_each_best(shown):
     assert top.lightness() < slope.lightness() < gap.lightness() == 255
 
 
-def test_pointing_reads_the_landscape_and_a_click_or_enter_chooses(qtbot, shown):
+def test_pointing_reads_the_landscape_and_a_click_or_enter_chooses(qtbot, shown, results):
     landscape = shown(Landscape())
     figure = landscape.figure
     with qtbot.waitSignal(landscape.point_chosen) as chosen:
@@ -186,6 +186,9 @@ def test_pointing_reads_the_landscape_and_a_click_or_enter_chooses(qtbot, shown)
     with qtbot.waitSignal(landscape.point_chosen) as chosen:
         qtbot.keyClick(figure, Qt.Key.Key_Return)
     assert chosen.args[0].lam == 1e-6
+    results.picks["manual"] = Pick(evaluated(chosen.args[0]))
+    figure.refresh()
+    assert figure.plots[0].bests["manual"].parameters == chosen.args[0]
 
 
 def test_six_planes_through_the_oracle(qtbot, shown):
