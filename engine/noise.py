@@ -39,7 +39,7 @@ def noise_colour(problem: BlurProblem) -> float:
 
 
 def _outer_power(problem: MriProblem, unit: float) -> float:
-    """The variance of the outermost samples, less the image's share, which shows in how much stronger inner ones are."""
+    """The variance of the outermost samples, less the image's share, judged by how much stronger inner ones are."""
     rows, columns = np.nonzero(problem.mask)
     radius = np.hypot(rows / problem.shape[0] - 0.5, columns / problem.shape[1] - 0.5)
     power = np.mean(np.abs(problem.measured[:, rows, columns] / unit) ** 2, 0)[np.argsort(radius)] / 2

@@ -20,9 +20,9 @@ Point = tuple[float, ...]
 
 # mu = lambda / tau^2 has no unit, and says how far a run has come: the best iterate lies near these values.
 ARRIVAL: dict[Algorithm, float] = {"hqs": 0.06, "admm": 0.4}
-EARLIEST_END: dict[Algorithm, float] = {"hqs": 0.006, "admm": 0.15}
+EARLIEST_END: dict[Algorithm, float] = {"hqs": 0.006, "admm": 0.25}
 LATEST_END: dict[Algorithm, float] = {"hqs": 0.6, "admm": 0.8}
-PATIENCE = 2  # iterations without progress that end a run
+PATIENCE: dict[Algorithm, int] = {"hqs": 2, "admm": 3}  # iterations without progress that end a run; ADMM zigzags
 LONGEST_RUN = 100
 QUIETEST = 3e-4  # noise-free data start as if this share of their contrast were noise
 
@@ -39,7 +39,7 @@ class Space:
     def moved(self, point: Point, offsets: Sequence[float]) -> Point:
         """`point`, plus `offsets` times the first steps, kept within what float32 and the denoiser can do."""
         unit = math.log(self.contrast)
-        low, high = (2 * unit - 28, unit - 7, math.log(2)), (2 * unit + 2, unit + 1.5, math.log(50))
+        low, high = (2 * unit - 28, unit - 7, math.log(2)), (2 * unit + 2, unit + 0.6, math.log(50))
         return tuple(np.clip(np.add(point, np.multiply(offsets, self.steps)), low, high).round(9).tolist())
 
     def parameters(self, point: Point) -> PnpParameters:
@@ -53,10 +53,11 @@ class Space:
         last = run[-1].parameters
         assert isinstance(last, PnpParameters)
         mu = last.mu0 * last.alpha ** (last.iterations - 1)
-        if len(run) <= PATIENCE or mu < EARLIEST_END[self.algorithm]:
+        patience = PATIENCE[self.algorithm]
+        if len(run) <= patience or mu < EARLIEST_END[self.algorithm]:
             return False
         return mu >= LATEST_END[self.algorithm] or not any(
-            min(loss(each, name) for each in run[-PATIENCE:]) < min(loss(each, name) for each in run[:-PATIENCE])
+            min(loss(each, name) for each in run[-patience:]) < min(loss(each, name) for each in run[:-patience])
             for name in self.watched
         )
 
