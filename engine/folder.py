@@ -75,7 +75,7 @@ def _restore(scene: Scene, settings: Settings, target: Path, index: int, count: 
     assert summary is not None
     return {
         "status": "restored",
-        "message": " ".join([f"{pick.evaluation.parameters.describe()}.", *scene.notes, *summary.notes, *notes]),
+        "message": "; ".join([pick.evaluation.parameters.describe(), *scene.notes, *summary.notes, *notes]),
         "output": target.name,
         **parameter_columns(pick.evaluation.parameters),
         "criterion": summary.criterion,
