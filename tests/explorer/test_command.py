@@ -171,6 +171,15 @@ def test_the_html_report_stands_alone_and_keeps_names_as_text():
     assert "<script>.npy" in text and any(part.startswith("pnp-explorer tune") for part in text)
 
 
+def test_train_writes_a_denoiser_that_tune_can_use():
+    Path("photos").mkdir()
+    np.save("photos/camera.npy", data.camera()[::3, ::3])
+    assert run("train photos --out mine.safetensors --widths 4 8 --blocks 1 --seconds 0.1") == 0
+    line = "tune blurred.npy --kernel kernel.npy --borders periodic --search manual"
+    assert run(f"{line} --denoiser mine.safetensors --out mine.npy") == run(f"{line} --out bundled.npy") == 0
+    assert np.isfinite(np.load("mine.npy")).all() and not np.allclose(np.load("mine.npy"), np.load("bundled.npy"))
+
+
 BAD = {
     "tune absent.png --kernel box:3 --out x.npy": "absent.png: no such file",
     "tune empty.png --kernel box:3 --out x.npy": "empty.png: the file is empty",
