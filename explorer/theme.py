@@ -33,6 +33,7 @@ class Theme:
     warning: str
     error: str
     presentation: bool = False
+    pixel_ratio: float = 1.0  # of the device being drawn on
 
 
 LIGHT = Theme(
@@ -64,10 +65,10 @@ def system_is_dark() -> bool:
 def apply(dark: bool, presentation: bool = False) -> None:
     """Restyle the running application."""
     global _current
-    _current = replace(DARK if dark else LIGHT, presentation=presentation)
-    pg.setConfigOptions(background=_current.surface, foreground=_current.text)
     application = QApplication.instance()
     assert isinstance(application, QApplication)
+    _current = replace(DARK if dark else LIGHT, presentation=presentation, pixel_ratio=application.devicePixelRatio())
+    pg.setConfigOptions(background=_current.surface, foreground=_current.text)
     if not application.styleSheet():
         application.setStyle("Fusion")
     font = QFontDatabase.systemFont(QFontDatabase.SystemFont.GeneralFont)
@@ -81,10 +82,10 @@ def apply(dark: bool, presentation: bool = False) -> None:
 
 
 @contextmanager
-def on_paper() -> Iterator[None]:
+def on_paper(pixel_ratio: float) -> Iterator[None]:
     """Hand out the light colours for a moment, without restyling the window."""
     global _current
-    shown, _current = _current, replace(LIGHT, presentation=_current.presentation)
+    shown, _current = _current, replace(LIGHT, presentation=_current.presentation, pixel_ratio=pixel_ratio)
     try:
         yield
     finally:
@@ -110,7 +111,12 @@ def symbol(name: str) -> str:
 
 
 def pen(name: str, width: float = 2, dashed: bool = False) -> QPen:
-    return pg.mkPen(colour(name), width=width, style=Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine)
+    return stroke(colour(name), width, Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine)
+
+
+def stroke(ink: QColor | str, width: float = 1, style: Qt.PenStyle = Qt.PenStyle.SolidLine) -> QPen:
+    """A plot's pen. Qt counts its width in the device's own pixels, which are tiny on HiDPI screens and in exports."""
+    return pg.mkPen(ink, width=width * _current.pixel_ratio, style=style)
 
 
 def icon(name: str) -> QIcon:

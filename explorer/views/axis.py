@@ -97,7 +97,7 @@ class Plot(pg.PlotItem):
             self.setTitle(self.titleLabel.text)
         for side in ("left", "bottom"):
             axis = self.getAxis(side)
-            axis.setPen(colours.muted)
+            axis.setPen(theme.stroke(colours.muted))
             axis.setTextPen(colours.muted)
             axis.setTickFont(small)
             axis.setLabel(axis.labelText, color=colours.text, **{"font-size": size})

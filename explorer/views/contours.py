@@ -111,7 +111,7 @@ class Contours(pg.GraphicsObject):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for path, colour in self.shapes:
             painter.setBrush(colour)
-            painter.setPen(pg.mkPen(colour.darker(118)))
+            painter.setPen(theme.stroke(colour.darker(118)))
             painter.drawPath(path)
 
 
@@ -167,4 +167,4 @@ class Key(pg.GraphicsWidget):
 
 
 def path_pen() -> QPen:
-    return pg.mkPen(theme.current().text, width=1.2, style=Qt.PenStyle.DotLine)
+    return theme.stroke(theme.current().text, 1.2, Qt.PenStyle.DotLine)

@@ -53,7 +53,7 @@ class Track:
         faint = QColor(theme.current().muted)
         faint.setAlpha(55)
         for item, runs, pen in (
-            (self.faint, others, pg.mkPen(faint)),
+            (self.faint, others, theme.stroke(faint)),
             (self.newest, [newest], theme.pen(self.name, 1, dashed=True)),
             (self.bold, [chosen], theme.pen(self.name, 2.5)),
         ):
@@ -64,13 +64,13 @@ class Track:
         if np.isfinite(values).any():
             best = np.nanargmax(values) if self.name == "ssim" else np.nanargmin(values)
             self.best_iteration = int(iterations[best])
-            self.best.setData([iterations[best]], placed(values[best : best + 1]), **marker(self.name, 11))
+            self.best.setData([iterations[best]], placed(values[best : best + 1]), **marker(self.name, 10))
         title = f"<b>{LABELS.get(self.name, self.name)}</b>{' decides' * decides}"
         style = {"color": theme.colour(self.name), "size": f"{QApplication.font().pointSizeF()}pt"}
         if title != self.title.text or any(self.title.opts.get(key) != value for key, value in style.items()):
             self.title.setText(title, **style)
             self.title.resize(self.title.minimumSize())
-        margin = 0.2 * (high - low)
+        margin = 0.24 * (high - low)
         self.plot.setRange(xRange=(1 - 0.04 * last, 1.05 * last), yRange=(low - margin, high + margin), padding=0)
 
     def _points(self, runs: list[Run]) -> tuple[np.ndarray, np.ndarray]:

@@ -17,7 +17,7 @@ from PySide6.QtGui import (
     QShowEvent,
 )
 from PySide6.QtSvg import QSvgGenerator
-from PySide6.QtWidgets import QApplication, QMenu, QWidget
+from PySide6.QtWidgets import QApplication, QGraphicsItem, QMenu, QStyleOptionGraphicsItem, QWidget
 
 # isort: split
 import pyqtgraph as pg
@@ -27,6 +27,7 @@ from engine.files.atomic import atomic_write
 from explorer import theme
 from explorer.prompts import ask_save
 from explorer.views.axis import Plot
+from explorer.views.svg import in_page_coordinates
 from explorer.views.widgets import explain
 
 LIVE_PACE_MS = 400  # for plots that follow a search, which they would otherwise slow down
@@ -41,7 +42,7 @@ def marker(name: str, size: float = 13) -> dict[str, Any]:
     return {
         "symbol": shape,
         "size": round(size * {"o": 1, "s": 0.9, "star": 1.6}.get(shape, 1.25)),
-        "pen": pg.mkPen(theme.current().surface, width=1.2),
+        "pen": theme.stroke(theme.current().surface, 1.2),
         "brush": pg.mkBrush(theme.colour(name)),
     }
 
@@ -129,7 +130,7 @@ class Figure(pg.GraphicsLayoutWidget):
         size, dpi = self.viewport().size(), self.logicalDpiX()
         device: QImage | QSvgGenerator | QPdfWriter
         if suffix == ".svg":
-            device = QSvgGenerator()
+            device = QSvgGenerator(QSvgGenerator.SvgVersion.Svg11)  # the default version cannot clip
             device.setOutputDevice(buffer)
             device.setTitle(self.name)
             device.setResolution(dpi)
@@ -146,12 +147,13 @@ class Figure(pg.GraphicsLayoutWidget):
         else:
             device = QImage(size * PNG_SCALE, QImage.Format.Format_RGB32)
             device.setDevicePixelRatio(PNG_SCALE)
-        with theme.on_paper(), QPainter(device) as painter:
+        with theme.on_paper(device.devicePixelRatioF()), QPainter(device) as painter:
             self._paint_for_export(painter)
         self._follow_theme()
         if isinstance(device, QImage):
             device.save(buffer, "PNG")  # type: ignore[call-overload]
-        return bytes(buffer.data().data())
+        content = bytes(buffer.data().data())
+        return in_page_coordinates(content) if suffix == ".svg" else content
 
     def ask_export(self) -> None:
         kinds = {name: ending for ending, name in FORMATS.items()}
@@ -215,15 +217,29 @@ class Figure(pg.GraphicsLayoutWidget):
             self.viewport().grab()
             self.ci.layout.activate()
         page = QRectF(self.viewport().rect())
-        # In export mode markers are drawn as shapes, where on screen they are cached pixmaps.
-        items = [item for item in self.scene().items() if hasattr(item, "setExportMode")]
-        for item in items:
-            item.setExportMode(True, {"antialias": True, "painter": painter})
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.fillRect(page, Qt.GlobalColor.white)
-        self.scene().render(painter, page, page)
-        for item in items:
-            item.setExportMode(False)
+        # Item by item, because QGraphicsScene.render leaves one item's clip on the next in an SVG.
+        for item in filter(QGraphicsItem.isVisible, self.scene().items(Qt.SortOrder.AscendingOrder)):
+            self._paint_item(painter, item, page)
+        painter.setClipRect(page)
+        self.drawForeground(painter, page)
+
+    def _paint_item(self, painter: QPainter, item: QGraphicsItem, page: QRectF) -> None:
+        transform, option = item.deviceTransform(self.viewportTransform()), QStyleOptionGraphicsItem()
+        option.exposedRect = item.boundingRect()
+        box = item.parentItem()
+        while box is not None and not isinstance(box, pg.ViewBox):
+            box = box.parentItem()
+        painter.save()
+        painter.setClipRect(page if box is None else box.sceneBoundingRect())
+        painter.setTransform(transform)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        # In export mode markers are drawn as shapes, where on screen they are cached pixmaps.
+        set_export_mode = getattr(item, "setExportMode", lambda *_: None)
+        set_export_mode(True, {"antialias": True, "painter": painter})
+        item.paint(painter, option, None)
+        set_export_mode(False)
+        painter.restore()
 
     def _export_or_explain(self, path: Path, kind: str) -> None:
         try:

@@ -16,7 +16,6 @@ from explorer.views.pictures import Picture
 from explorer.views.widgets import button
 
 # isort: split
-import pyqtgraph as pg
 
 PLAY_MS = 600
 PROFILE_POINTS = 400
@@ -132,7 +131,7 @@ class Profile(Figure):
             found = (picture.at(int(point.y()), int(point.x())) for point in points)
             values = np.array([np.nan if value is None else value.sum() / value.size for value in found])
             if np.isfinite(values).any():
-                curve.setData(along * line.length(), values, pen=pg.mkPen(colour, width=1))
+                curve.setData(along * line.length(), values, pen=theme.stroke(colour))
                 self._legend.addItem(curve, html.escape(label[:18]))
         self.plot.getViewBox().autoRange()
         (_, _), (low, high) = self.plot.viewRange()

@@ -1,7 +1,5 @@
 """The image area: the measurement, a result, and something to compare it with, under one zoom."""
 
-from typing import Literal
-
 import numpy as np
 from PySide6.QtCore import QPointF, QSize, Qt, Signal
 from PySide6.QtGui import QIcon, QResizeEvent
@@ -98,11 +96,17 @@ class ImageArea(QWidget):
         return "measured" if self._maker.truth is None else "truth"
 
     def set_problem(self, problem: Problem | None, truth: np.ndarray | None = None) -> None:
-        self._set_source(problem, truth, None)
-
-    def set_image(self, image: np.ndarray) -> None:
-        """Show a measurement that is not yet a problem, for want of a kernel."""
-        self._set_source(None, None, image)
+        maker = self._maker
+        if problem is maker.problem and truth is maker.truth:
+            return
+        maker.problem, maker.truth = problem, truth
+        self._requested.clear()
+        self.component.setVisible(isinstance(problem, MriProblem))
+        if maker.shape != self.lens.shape:
+            self.lens.shape, self.lens.line = maker.shape, []
+            self.lens.set_contrast()
+            self.lens.fit()
+        self._arrange()
 
     def set_entries(self, entries: list[Entry]) -> None:
         if entries != list(self._entries.values()):
@@ -132,9 +136,6 @@ class ImageArea(QWidget):
     def set_frames(self, frames: list[Frame]) -> None:
         self.iterations.setChecked(bool(frames))
         self.scrubber.set_frames(frames)
-
-    def set_layout(self, layout: Literal["side", "wipe"]) -> None:
-        self.wipe.setChecked(layout == "wipe")
 
     def set_component(self, component: Component) -> None:
         self.component.setCurrentIndex(list(COMPONENTS).index(component))
@@ -261,19 +262,6 @@ class ImageArea(QWidget):
             self.lens.line = [self.lens.centre - reach, self.lens.centre + reach] if profile else []
         self._limit_height()
         self.refresh()
-
-    def _set_source(self, problem: Problem | None, truth: np.ndarray | None, bare: np.ndarray | None) -> None:
-        maker = self._maker
-        if problem is maker.problem and truth is maker.truth and bare is maker.bare:
-            return
-        maker.problem, maker.truth, maker.bare = problem, truth, bare
-        self._requested.clear()
-        self.component.setVisible(isinstance(problem, MriProblem))
-        if maker.shape != self.lens.shape:
-            self.lens.shape, self.lens.line = maker.shape, []
-            self.lens.set_contrast()
-            self.lens.fit()
-        self._arrange()
 
     def _choose(self, key: Key) -> None:
         if key:

@@ -34,18 +34,17 @@ class Panes:
     slow: derived.Derived
     problem: Problem | None = None
     truth: np.ndarray | None = None
-    bare: np.ndarray | None = None  # a measurement that has no operator yet
     component: Component = "magnitude"
     _kspace_peak: float = field(default=0.0, init=False)
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self.problem.shape if self.problem else (1, 1) if self.bare is None else self.bare.shape[:2]
+        return self.problem.shape if self.problem else (1, 1)
 
     def measured_image(self) -> np.ndarray | None:
         if isinstance(self.problem, MriProblem):
             return self.slow.get(derived.zero_filled, self.problem)
-        return self.problem.measured if self.problem else self.bare
+        return self.problem.measured if self.problem else None
 
     def measured(self) -> Pane:
         """Make this pane first: it sets the levels of k-space for the others."""

@@ -102,7 +102,7 @@ class PlanePlot(Plot):
 
     def show_spot(self, parameters: PnpParameters | None) -> None:
         points = [] if parameters is None else [self.point(parameters)]
-        self.spot.setData(pos=points, size=18, symbol="s", brush=None, pen=pg.mkPen(theme.current().text, width=1.5))
+        self.spot.setData(pos=points, size=18, symbol="s", brush=None, pen=theme.stroke(theme.current().text, 1.5))
 
     def _fit_labels(self) -> None:
         width = QFontMetrics(QApplication.font()).horizontalAdvance

@@ -208,7 +208,8 @@ def test_mri_shows_magnitude_phase_and_kspace(qtbot, area):
 
 def test_a_large_image_is_read_only_as_far_as_the_screen_shows_it(area):
     image, sizes = np.broadcast_to(np.float32(0.5), (3000, 4000, 3)), []
-    area.set_image(image)
+    area.set_problem(BlurProblem(image, KERNEL))
+    area.compare_with("measured")
     picture = area.panes[0].picture
 
     def read(rows, columns):

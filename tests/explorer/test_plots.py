@@ -1,4 +1,5 @@
 import math
+import re
 from dataclasses import replace
 from itertools import combinations, product
 from xml.etree import ElementTree
@@ -104,6 +105,10 @@ def test_plots_follow_the_theme_but_export_on_white(shown, themes, tmp_path):
     drawing = (tmp_path / "plot.svg").read_text(encoding="utf-8")
     assert "SURE" in "".join(ElementTree.fromstring(drawing).itertext())
     assert MARKS["gcv"].light in drawing and MARKS["gcv"].dark not in drawing and "<image" not in drawing
+    assert "<clipPath" in drawing
+    best = on_screen(curves, curves.tracks["gcv"].plot, 4, 1e-4)
+    points = np.array(re.findall(r"L([\d.]+),([\d.]+)", drawing), float)
+    assert np.abs(points - best.toTuple()).sum(axis=1).min() < 2
     assert (tmp_path / "plot.pdf").read_bytes().startswith(b"%PDF")
     assert curves.grab().toImage().pixelColor(1, 1) == QColor(theme.DARK.surface)
     assert curves.tracks["gcv"].bold.opts["pen"].color() == QColor(MARKS["gcv"].dark)
