@@ -72,6 +72,8 @@ class MriProblem:
     measured: np.ndarray  # (coils, H, W) complex, centred, zero where not sampled
     mask: np.ndarray  # (H, W) bool, centred
     maps: np.ndarray | None = None  # (coils, H, W) complex, of root-sum-of-squares near 1; None for one coil
+    # With several coils the result is the root-sum-of-squares of the completed k-space; or else x itself, as in SENSE.
+    completes_coils: bool = True
 
     def __post_init__(self) -> None:
         if self.measured.ndim != 3 or len(self.measured) > MAX_COILS:

@@ -202,11 +202,12 @@ def _scan(loader: _Loader, source: Loaded, wanted: np.ndarray) -> tuple[Problem,
             centre = (measured if separate is None else separate)[:, rows, columns]
             maps = espirit(centre, mask.shape)
             loader.notes.append(f"Maps of {len(maps)} coils by ESPIRiT, from the central {size_text(centre.shape[1:])}")
-        problem = MriProblem(measured, mask, maps)
+        is_sense = recipe.choices.get("combine") == "sense"
+        problem = MriProblem(measured, mask, maps, completes_coils=not is_sense)
     covariance = source.extras.get("covariance")
     if maps is not None and covariance is not None and np.isfinite(covariance).all() and covariance.any():
         measured, maps = prewhiten(measured, maps, covariance)
-        problem = MriProblem(measured, mask, maps)
+        problem = replace(problem, measured=measured, maps=maps)
         loader.notes.append("The coils are prewhitened from the noise scan")
     return problem, truth, white
 

@@ -78,8 +78,12 @@ def read_matrix(file: str | Path) -> np.ndarray:
 def read_mask(file: str | Path, shape: tuple[int, int], reading: Reading | None = None) -> Loaded:
     """Boolean and centred. A single row or column stands for whole lines."""
     reading = reading or Reading()
+
+    def fitness(entry: Entry) -> tuple[int, ...]:
+        return ((entry.shape == shape) + (entry.dtype.kind != "c"), is_plane(entry) or _size(entry) in shape)
+
     with opened(file, reading) as entries:
-        entry = choose_entry(entries, reading, ("mask",), lambda e: ((e.shape == shape) + (e.dtype.kind != "c"),))
+        entry = choose_entry(entries, reading, ("mask",), fitness)
         stored = read_plane(entry, reading, LAYOUTS).array
         values = np.abs(grey(stored))
         # A picture's black is seldom exactly 0 after JPEG compression; in an array any weight means sampled.

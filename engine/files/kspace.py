@@ -55,7 +55,10 @@ def read_mri(file: str | Path, reading: Reading | None = None) -> Loaded:
             lambda e: (is_plane(e) + (_is_complex(e) and not is_truth), _is_complex(e), math.prod(e.shape)),
         )
         if _is_complex(entry):
-            return _conventional(_read_coils(entry, reading), reading)
+            scan = _conventional(_read_coils(entry, reading), reading)
+            if len(scan.array) > 1 and not is_truth:
+                reading.choose("combine", ("rss", "sense"), quiet=True)
+            return scan
         image = image_of(entry, reading)
         return replace(image, array=grey(image.array))
 

@@ -71,8 +71,12 @@ class Operator(ABC):
         return self.observed * self.predict(x)
 
     def crop(self, x: Tensor) -> Tensor:
-        """The part of an iterate that the user sees."""
+        """The part of an iterate that lies within the image."""
         return x
+
+    def result(self, y: Tensor, x: Tensor) -> Tensor:
+        """The image that an iterate stands for."""
+        return self.crop(x)
 
     def tightened(self, y: Tensor, x: Tensor) -> Self:
         """The operator for the next data step, given the iterate x: it differs only where the sensor clipped."""

@@ -29,6 +29,7 @@ class Mri(Operator):
         self.mask, self.readout = np.fft.ifftshift(problem.mask), problem.readout_axis()
         self.observed = self._real(self.mask).expand(problem.measured.shape)
         self.maps = None if problem.maps is None else self._complex(problem.maps)
+        self.completes_coils = problem.completes_coils
 
     def _real(self, array: np.ndarray) -> Tensor:
         return torch.tensor(array, dtype=self.dtype, device=self.device)
@@ -56,6 +57,17 @@ class Mri(Operator):
 
     def start(self, y: Tensor) -> Tensor:
         return self.adjoint(y)
+
+    def result(self, y: Tensor, x: Tensor) -> Tensor:
+        """As a scanner combines coils: keep the samples, fill in the rest, and take the root-sum-of-squares.
+
+        That keeps what the maps cannot explain, such as signal folded in from outside. The phase is that of x.
+        """
+        if self.maps is None or not self.completes_coils:
+            return x
+        coils = ifft2(torch.where(self.observed > 0, y, self.predict(x)), norm="ortho")
+        power, sensitivity = (each.abs().square().sum(-3, keepdim=True) for each in (coils, self.maps))
+        return torch.polar(torch.where(sensitivity > 0, power / sensitivity, 0).sqrt(), x.angle())
 
     def power(self, stencil: np.ndarray) -> Tensor:
         return self._real(np.abs(np.fft.fft2(centred_at_origin(stencil, self.shape))) ** 2)

@@ -87,7 +87,7 @@ class Bench:
                 frame = Frame(k, picture(state.noisy), picture(state.x), parameters.tau(k)) if frames else None
                 passes = self.denoiser.passes(state.x)
                 yield Update("Reconstructing", start + (1 - start) * done, passes=passes, frame=frame)
-            return picture(state.x)
+            return white * to_array(operator.result(state.data[0, 0], state.x[0, 0]))
 
         region = None if whole else self.summary.region
         image = (

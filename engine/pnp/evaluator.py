@@ -112,7 +112,7 @@ class Evaluator:
                     run.append(new[row])
                 if state.count == batch[row].iterations or ending(run[: state.count]):
                     live.remove(row)
-            images = self.white * self.operator.crop(state.x[0])[list(new)]
+            images = self.white * self.operator.result(self.y, state.x[0])[list(new)]
             yield Step(list(new.values()), images, self.denoiser.passes(state.x), state)
 
     def _statistics(self, x: Tensor) -> Tensor:
