@@ -65,10 +65,17 @@ class Teaching(QObject):
         if step.run == "learn":
             self.learn(start=True)
         elif step.run != "nothing":
-            runner.tune(partial(runner.scrub, step.show) if step.run == "frames" else None)
+            runner.tune(partial(self._follow_up, step))
+        self.stage.tikhonov.show_page(step.page)
         images.show_entry(step.show)
         images.compare_with(step.compare)
         images.set_component(step.component)
+
+    def _follow_up(self, step: Step) -> None:
+        if step.manual is not None:
+            self.stage.try_parameters(step.manual)
+        elif step.run == "frames":
+            self.stage.runner.scrub(step.show)
 
     def _leave_if_replaced(self) -> None:
         """Or its next step would replace the user's own file without a question."""

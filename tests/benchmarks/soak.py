@@ -6,6 +6,7 @@ It fails on an exception, an unexpected error message, a hang, a stale result, a
 """
 
 import argparse
+import faulthandler
 import gc
 import os
 import random
@@ -25,6 +26,7 @@ from explorer import app, runner
 from explorer.worker import running_threads
 from tests.explorer.driver import TINY_GRID, Answer, User, pause, private_application, wait_until, write_case
 
+HANG_SECONDS = 60
 MOST_GROWTH_MB = 15  # between the tenth tuning and the last
 
 
@@ -45,15 +47,16 @@ class Soak:
         self._checked = None
         self._open_window()
 
-    def run(self, actions):
-        for _ in range(actions):
-            (act,) = self.random.choices(list(self.weights), list(self.weights.values()))
-            self.during_runs += self.user.runner.active is not None
-            act()
-            self.done[act.__name__] += 1
-            self._answer_questions()
-            pause(self.random.choice((0, 0, 2, 10, 40)))
-            self._check()
+    def step(self):
+        (act,) = self.random.choices(list(self.weights), list(self.weights.values()))
+        self.during_runs += self.user.runner.active is not None
+        act()
+        self.done[act.__name__] += 1
+        self._answer_questions()
+        pause(self.random.choice((0, 0, 2, 10, 40)))
+        self._check()
+
+    def finish(self):
         self.user.window.abandon()
         assert not running_threads()
 
@@ -212,7 +215,11 @@ def main():
     with private_application() as folder:
         started = time.monotonic()
         soak = Soak(launch, folder, arguments.seed)
-        soak.run(arguments.actions)
+        for _ in range(arguments.actions):
+            faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
+            soak.step()
+        faulthandler.cancel_dump_traceback_later()
+        soak.finish()
         print(f"{arguments.actions} actions in {time.monotonic() - started:.0f} s, {soak.during_runs} during a run")
         print(f"  {dict(soak.done.most_common())}")
         print(f"  {soak.results_checked} results recomputed, none stale; {len(faults)} exceptions")

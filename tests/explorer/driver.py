@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
     QDialog,
     QFileDialog,
     QLineEdit,
+    QListView,
     QMenu,
     QMessageBox,
     QStyle,
@@ -162,6 +163,7 @@ class User:
     def choose_file(self, path, replace=False):
         dialog = self.dialog(QFileDialog)
         field = dialog.findChild(QLineEdit, "fileNameEdit")
+        dialog.findChild(QListView, "listView").clearSelection()  # as typing does, in an active window
         field.setText(str(path))  # as if pasted: typing would set off a completion at every letter
         if replace:  # Qt asks about that in an event loop of its own
             QTimer.singleShot(0, lambda: self.answer(Answer.Yes))

@@ -149,5 +149,7 @@ def test_numbers_are_read_as_people_type_them(qtbot, typed, value):
 
 def test_a_short_soak(launch, tmp_path):
     soak = Soak(launch, tmp_path, seed=1)
-    soak.run(100)
+    for _ in range(100):
+        soak.step()
+    soak.finish()
     assert soak.results_checked > 3
