@@ -53,8 +53,8 @@ class Documents(QObject):
             then()
             return
         text = f"The results for “{self.state.name}” have not been saved as a workspace. Save them first?"
-        answers = {Button.Save: partial(self.save, then), Button.Discard: then, Button.Cancel: None}
-        ask(self.window, "Unsaved work", text, answers)
+        save = partial(self.save, then)
+        ask(self.window, "Unsaved work", text, {Button.Save: save, Button.Discard: then, Button.Cancel: None})
 
     def save(self, then: Then | None = None) -> None:
         if self.state.path is None:

@@ -17,11 +17,16 @@ def tune(scene: Scene, settings: Settings, resume: Results | None) -> Job:
 
 
 def reconstruct(
-    scene: Scene, settings: Settings, summary: Summary | None, parameters: Parameters, **options: bool
+    scene: Scene,
+    settings: Settings,
+    summary: Summary | None,
+    parameters: Parameters,
+    frames: bool = False,
+    whole: bool = False,
 ) -> Job:
     from engine import tuning
 
-    yield from tuning.reconstruct(scene.problem, settings, parameters, scene.truth, summary, **options)
+    yield from tuning.reconstruct(scene.problem, settings, parameters, scene.truth, summary, frames=frames, whole=whole)
 
 
 def fill_in(

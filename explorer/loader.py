@@ -99,7 +99,7 @@ class Loader(QObject):
 
     def use_file(self, role: str, path: Path | None) -> None:
         self._reread.add(role)  # the file may have changed since it was last chosen
-        self.rebuild(self.state.recipe.with_file(role, path and str(path)))
+        self.rebuild(self.state.recipe.with_file(role, str(path) if path else None))
 
     def rebuild(self, recipe: Recipe, drawn: np.ndarray | None = None) -> None:
         """Edits made during a build are gathered into the next, so that a dragged slider still shows something."""

@@ -185,8 +185,9 @@ class Menus(QObject):
 
         assert self.state.scene is not None
         pick = self.state.pick(self.window.stage.images.shown)
+        parameters = pick.evaluation.parameters if pick else None
         self.window.stage.runner.rest()
-        present(FolderDialog(self.state.scene, self.state.settings, pick and pick.evaluation.parameters, self.window))
+        present(FolderDialog(self.state.scene, self.state.settings, parameters, self.window))
 
     def _study(self) -> None:
         from explorer.dialogs.study import StudyDialog
@@ -219,7 +220,8 @@ class Menus(QObject):
         self._page("About", "\n\n".join([f"# PnP Explorer {metadata.version('pnp-explorer')}", *pages]))
 
     def _page(self, title: str, markdown: str) -> None:
-        dialog = QDialog(self.window, windowTitle=title)
+        dialog = QDialog(self.window)
+        dialog.setWindowTitle(title)
         text, buttons = QTextBrowser(openExternalLinks=True), QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
         text.setMarkdown(markdown)
         buttons.rejected.connect(dialog.reject)

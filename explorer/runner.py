@@ -61,9 +61,9 @@ class Runner(QObject):
     def interrupted(self) -> bool:
         """Whether the chosen method has a search that was cut short."""
         method = self.state.settings.method
-        results = self.state.results.get(method)
-        begun = results is not None and not results.finished and method in self.state.tuned_with
-        return begun and not self.main.busy and any(each.stage == "search" for each in results.evaluations)
+        results = self.state.results.get(method, Results())
+        unfinished = method in self.state.tuned_with and not results.finished and not self.main.busy
+        return unfinished and any(each.stage == "search" for each in results.evaluations)
 
     def tune(self, then: Callable[[], object] | None = None) -> None:
         settings = self.state.settings
@@ -119,7 +119,7 @@ class Runner(QObject):
         if key[0] == "pin" or (pick.image is not None and (not whole or (pick.final and pick.region is None))):
             then(pick)
             return
-        lane, method, made = self.main if whole else self.asked, cast(Method, key[0]), []
+        lane, method, made = self.main if whole else self.asked, cast(Method, key[0]), list[Pick]()
 
         def receive(updates: list[Update]) -> None:
             made.extend(update.picks[key[1]] for update in updates if update.picks)

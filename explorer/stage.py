@@ -56,7 +56,7 @@ class Stage(QSplitter):
         entry = next((entry for entry in self.picks.entries if entry.key == key), None)
         if entry is not None and entry.key[0] != "pin":
             method = "Tikhonov" if entry.key[0] == "tikhonov" else "PnP"
-            self.runner.complete(entry.key, partial(self._add_pin, method if key[1] == "result" else entry.name))
+            self.runner.complete(entry.key, partial(self._add_pin, method if entry.key[1] == "result" else entry.name))
 
     def shutdown(self) -> None:
         self.runner.close()

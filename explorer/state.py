@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from PySide6.QtCore import QObject, Signal
 
@@ -102,7 +102,7 @@ class State(QObject):
         if key is None:
             return None
         source, name = key
-        return (self.pins if source == "pin" else self.results.get(source, Results()).picks).get(name)
+        return (self.pins if source == "pin" else self.results.get(cast(Method, source), Results()).picks).get(name)
 
     def begin(self, settings: Settings) -> None:
         """Make room for a new run of `settings.method`."""

@@ -8,6 +8,7 @@ from PySide6.QtCore import QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtGui import QValidator, QWheelEvent
 from PySide6.QtWidgets import (
     QButtonGroup,
+    QCheckBox,
     QComboBox,
     QDoubleSpinBox,
     QFormLayout,
@@ -30,7 +31,9 @@ class Select(QComboBox):
     chosen = Signal(str)
 
     def __init__(self, tip: str, options: Mapping[str, str] | None = None) -> None:
-        super().__init__(toolTip=tip, focusPolicy=Qt.FocusPolicy.StrongFocus)
+        super().__init__()
+        self.setToolTip(tip)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.setMinimumContentsLength(6)
         self.setMaxVisibleItems(16)
@@ -65,7 +68,10 @@ class Number(QDoubleSpinBox):
     def __init__(
         self, tip: str, low: float, high: float, step: float = 1, integer: bool = False, factor: float | None = None
     ) -> None:
-        super().__init__(toolTip=tip, keyboardTracking=False, focusPolicy=Qt.FocusPolicy.StrongFocus)
+        super().__init__()
+        self.setToolTip(tip)
+        self.setKeyboardTracking(False)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self._factor = factor
         self.setAccessibleName(tip)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
@@ -87,7 +93,7 @@ class Number(QDoubleSpinBox):
         value = min(max(float(text.replace(",", ".")), self.minimum()), self.maximum())
         return value if self.decimals() else round(value)
 
-    def validate(self, text: str, position: int) -> object:
+    def validate(self, text: str, position: int) -> tuple[QValidator.State, str, int]:
         try:
             complete = math.isfinite(float(text.replace(",", ".")))
         except ValueError:
@@ -127,7 +133,9 @@ class Dial(QWidget):
         super().__init__()
         self.number = number
         self.span = span or (number.minimum(), number.maximum())
-        self.slider = _Slider(Qt.Orientation.Horizontal, maximum=SLIDER_STEPS, toolTip=number.toolTip())
+        self.slider = _Slider(Qt.Orientation.Horizontal)
+        self.slider.setToolTip(number.toolTip())
+        self.slider.setMaximum(SLIDER_STEPS)
         self.slider.setSingleStep(4)
         self.slider.setPageStep(20)
         self.slider.setFocusPolicy(Qt.FocusPolicy.ClickFocus)  # the number's arrows serve the keyboard
@@ -180,7 +188,9 @@ class Fold(QToolButton):
     """Opens and closes a part of a card that is seldom needed."""
 
     def __init__(self, title: str, tip: str) -> None:
-        super().__init__(checkable=True, autoRaise=True, toolTip=tip)
+        super().__init__(autoRaise=True)
+        self.setCheckable(True)
+        self.setToolTip(tip)
         self._title = title
         self.display()
 
@@ -250,11 +260,18 @@ def label(text: str = "", role: str = "", wrap: bool = True) -> QLabel:
 
 
 def button(text: str, tip: str, act: Callable[[], object] | None = None, role: str = "") -> QPushButton:
-    result = QPushButton(text, toolTip=tip)
+    result = QPushButton(text)
+    result.setToolTip(tip)
     result.setProperty("role", role)
     result.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
     if act is not None:
         result.clicked.connect(lambda: act())
+    return result
+
+
+def check_box(text: str, tip: str) -> QCheckBox:
+    result = QCheckBox(text)
+    result.setToolTip(tip)
     return result
 
 

@@ -5,12 +5,12 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QTimer, Signal
-from PySide6.QtWidgets import QCheckBox, QWidget
+from PySide6.QtWidgets import QWidget
 
 from engine.limits import MAX_ITERATIONS
 from engine.parameters import PnpParameters
 from engine.pnp.space import QUIETEST
-from explorer.panels.fields import Dial, Form, Number, button, row
+from explorer.panels.fields import Dial, Form, Number, button, check_box, row
 from explorer.state import State
 
 SETTLE_MS = 150
@@ -29,7 +29,7 @@ class ManualEditor(QWidget):
             "alpha": Dial(Number("α, by which the penalty grows each iteration", 0.1, 100, 0.05), (1, 3)),
             "lam": Dial(Number("λ, the weight of the denoiser: more is smoother", tiny, huge, factor=1.25)),
         }
-        self.turning = QCheckBox("Turning", toolTip="Flip and turn the image differently for each denoising")
+        self.turning = check_box("Turning", "Flip and turn the image differently for each denoising")
         self.dpir = button("DPIR preset", "DPIR's hand-tuned schedule for this noise level", self._use_dpir)
         self._settling = QTimer(self, singleShot=True, interval=SETTLE_MS)
         form = Form(self)

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QWidget
+from PySide6.QtWidgets import QWidget
 
 from engine.settings import CRITERIA, LABELS
 from explorer import theme
-from explorer.panels.fields import Card, Fold, Form, Number, Select, Switch, heading, row
+from explorer.panels.fields import Card, Fold, Form, Number, Select, Switch, check_box, heading, row
 from explorer.panels.grid import GridEditor
 from explorer.panels.manual import ManualEditor
 from explorer.prompts import ask_open, file_filter
@@ -44,12 +44,12 @@ class MethodPanel(Card):
         self.regularisers = RegulariserPicker()
         self.more = Fold("Advanced", "Noise level, algorithm, denoiser, device, seed")
         self.sigma = Number("The deviation σ of the noise, in the data's units", 0, 1e30, 0.001, factor=1.1)
-        self.estimate = QCheckBox("Estimate", toolTip="Estimate σ from the data; untick to give it yourself")
+        self.estimate = check_box("Estimate", "Estimate σ from the data; untick to give it yourself")
         self.algorithm = Select("The iteration. Automatic takes HQS for blur and ADMM for MRI.", ALGORITHMS)
         self.denoiser = Select("DRUNet is a little better and many times slower; it is downloaded when first used")
         self.device = Select("Where to compute. Automatic takes CUDA, else MPS, else the CPU.", DEVICES)
         self.seed = Number("Fixes the random probe and the held-out data", 0, 2**32 - 1, integer=True)
-        self.hold_lines = QCheckBox("Hold out whole lines", toolTip="Hide whole k-space lines, not single samples")
+        self.hold_lines = check_box("Hold out whole lines", "Hide whole k-space lines, not single samples")
         self._lay_out()
 
         self.method.chosen.connect(self._choose_method)

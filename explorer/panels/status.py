@@ -74,7 +74,8 @@ class Status(QStatusBar):
         self.state, self.loader, self.runner = state, loader, runner
         self.activity = Caption()
         self.activity.setAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
-        self.progress = QProgressBar(textVisible=False, toolTip="How far the present job has come")
+        self.progress = QProgressBar(textVisible=False)
+        self.progress.setToolTip("How far the present job has come")
         self.progress.setFixedSize(220, 8)
         self.time_left = label(wrap=False)
         self.device = label(role="muted", wrap=False)
