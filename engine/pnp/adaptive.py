@@ -1,5 +1,6 @@
 """The automatic search: a pattern search over `Space`, one candidate at a time on a CPU and in stencils on a GPU."""
 
+import math
 from collections.abc import Generator, Iterator, Sequence
 from itertools import product
 
@@ -10,7 +11,7 @@ from engine.records import Evaluation, loss
 
 SCALES = (1, 0.5, 0.25)
 CLEAR_GAIN, FAR_BUDGETS = 0.03, 3
-WIDE_FROM = 6  # candidates in a batch, on a GPU
+WIDE_FROM = {"cuda": 6, "mps": 6}  # candidates in a batch; a CPU gains nothing from batches
 BOX = list(product((0, 1, -1, 2, -2), (0, 1, -1), (0, 1, -1)))
 STAR = [offset for offset in BOX if offset.count(0) >= 2]  # for a network too costly for the box
 
@@ -19,7 +20,7 @@ class AdaptiveSearch:
     def __init__(self, evaluator: Evaluator, space: Space, choice: Choice) -> None:
         self.evaluator, self.space, self.choice = evaluator, space, choice
         self.runs: dict[Point, list[Evaluation]] = {}
-        self.is_wide = evaluator.denoiser.device.type != "cpu" and evaluator.batch >= WIDE_FROM
+        self.is_wide = evaluator.batch >= WIDE_FROM.get(evaluator.denoiser.device.type, math.inf)
         self.stencil = BOX if evaluator.batch == LARGEST_BATCH else STAR
 
     @property

@@ -58,7 +58,9 @@ class Bench:
     def space(self) -> Space:
         operator, white = self.evaluator.complete, self.evaluator.white
         first_image = white * to_array(operator.crop(operator.start(self.evaluator.y)))
-        return space_for(self.tuned, first_image, self.summary.sigma, self.choice, self.algorithm)
+        # Far too low a lambda lies on a plateau with no slope to follow, so a given sigma cannot start the search there.
+        sigma = max(self.summary.sigma, 0 if self.summary.sigma_estimated else 0.8 * estimate_sigma(self.tuned))
+        return space_for(self.tuned, first_image, sigma, self.choice, self.algorithm)
 
     def ledger(self, truth: np.ndarray | None, picks: Mapping[str, Pick]) -> Ledger:
         region, scorer = self.summary.region, None

@@ -1,0 +1,261 @@
+import math
+from dataclasses import replace
+from itertools import islice
+
+import imageio.v3 as iio
+import numpy as np
+import pytest
+from scipy import ndimage
+from skimage import data
+
+from engine import regions
+from engine.denoisers.denoiser import Denoiser
+from engine.errors import InputError
+from engine.operators.kernels import build_kernel
+from engine.operators.masks import build_mask
+from engine.parameters import PnpParameters
+from engine.pnp import adaptive
+from engine.pnp.planes import PAIRS, plane, search_path
+from engine.problem import BlurProblem, MriProblem, Region
+from engine.records import Results
+from engine.scores import score
+from engine.settings import Grid, Settings, Span
+from engine.simulate import blurred, sampled, zero_filled
+from engine.tuning import complete_picks, fill_planes, reconstruct, tune
+
+SMALL_GRID = Settings(
+    search="grid", criterion="gcv", grid=Grid(Span(1e-3, 0.1, 2), Span(1.5, 1.5, 1), Span(1e-4, 1e-3, 3), 4)
+)
+
+
+@pytest.fixture(scope="module")
+def cases(photo):
+    return {
+        "periodic": blurred(photo(48, 56), build_kernel("gaussian:1.2"), "periodic", 0.02),
+        "real": blurred(photo(64), build_kernel("motion:7,30"), "real", 0.02),
+        "mri": sampled(photo(40), build_mask("radial:0.4", (40, 40)), 0.02),
+    }
+
+
+@pytest.fixture(scope="module")
+def tuned(cases):
+    return {name: run(problem, truth=truth) for name, (problem, truth) in cases.items()}
+
+
+def run(problem, settings=None, truth=None, resume=None):
+    return (resume.copy() if resume else Results()).run(tune(problem, settings or Settings(), truth, resume))
+
+
+def chosen(results):
+    return results.picks["result"].evaluation.parameters
+
+
+def psnr(image, truth):
+    return score(image, truth)["psnr"]
+
+
+@pytest.mark.parametrize("name", ["periodic", "real", "mri"])
+def test_the_default_improves_the_image_and_streams_every_criterion(cases, tuned, name):
+    (problem, truth), results = cases[name], tuned[name]
+    before = zero_filled(problem) if name == "mri" else problem.measured
+    assert results.finished and results.picks["result"].final and results.image.shape == truth.shape
+    assert results.picks["result"].scores["psnr"] == pytest.approx(psnr(results.image, truth), abs=1e-3)
+    assert psnr(results.image, truth) > psnr(before, truth) + 2
+    assert chosen(results).algorithm == ("admm" if name == "mri" else "hqs")
+    assert all({"gcv", "sure", "ssim", results.summary.criterion} <= each.values.keys() for each in results.evaluations)
+    assert results.picks["oracle"].scores["ssim"] == max(each.values["ssim"] for each in results.evaluations)
+
+
+@pytest.mark.parametrize(("name", "factor"), [("periodic", 1e6), ("real", 1e-6), ("mri", 1e-6)])
+def test_neither_the_truth_nor_the_units_change_the_choice(cases, tuned, name, factor):
+    problem = cases[name][0]
+    scaled = run(replace(problem, measured=factor * problem.measured))
+    np.testing.assert_allclose(scaled.image / factor, tuned[name].image, atol=2e-3)
+    assert scaled.summary.sigma == pytest.approx(factor * tuned[name].summary.sigma, rel=1e-3)
+    assert chosen(scaled).lam == pytest.approx(factor**2 * chosen(tuned[name]).lam, rel=1e-3)
+
+
+@pytest.mark.parametrize("wide", [False, True])
+@pytest.mark.parametrize("sigma", [0.002, 0.2])
+def test_the_search_leaves_a_start_that_is_far_off(cases, tuned, monkeypatch, sigma, wide):
+    monkeypatch.setattr(adaptive, "WIDE_FROM", {"cpu": 1 if wide else math.inf})
+    problem, truth = cases["periodic"]
+    assert psnr(run(problem, Settings(sigma=sigma)).image, truth) > psnr(tuned["periodic"].image, truth) - 0.4
+
+
+@pytest.mark.parametrize(("name", "algorithm"), [("periodic", "admm"), ("mri", "hqs")])
+def test_the_other_algorithm_is_tuned_too(cases, tuned, name, algorithm):
+    problem, truth = cases[name]
+    results = run(problem, Settings(algorithm=algorithm))
+    assert chosen(results).algorithm == algorithm
+    assert psnr(results.image, truth) > psnr(tuned[name].image, truth) - 1.5
+
+
+def test_jpeg_is_restored_where_gcv_ruins_it(photo):
+    problem, truth = blurred(photo(140), build_kernel("gaussian:1.6"), "real", 0.01)
+    pixels = (255 * problem.measured.clip(0, 1)).round().astype(np.uint8)
+    problem = replace(problem, measured=iio.imread(iio.imwrite("<bytes>", pixels, extension=".jpg", quality=80)) / 255)
+    results = run(problem)
+    assert results.summary.criterion == "guarded" and "correlated" in results.summary.reason
+    assert psnr(results.image, truth) > psnr(problem.measured, truth) + 1
+    grid = Grid(Span(1e-5, 1e-3, 2), Span(1.5, 1.5, 1), Span(1e-7, 1e-5, 2), 5)
+    assert psnr(run(problem, replace(SMALL_GRID, grid=grid)).image, truth) < psnr(problem.measured, truth)
+
+
+@pytest.mark.parametrize("level", [0, 0.5])
+@pytest.mark.parametrize("kind", ["real", "periodic", "mri"])
+def test_black_and_constant_images_come_back_as_they_are(kind, level):
+    image = np.full((16, 17), level, np.float32)
+    if kind == "mri":
+        problem = sampled(image, build_mask("radial:0.5", image.shape), 0)[0]
+    else:
+        problem = BlurProblem(image, build_kernel("box:3"), kind)
+    np.testing.assert_allclose(run(problem).image, image, atol=0.02)
+
+
+def test_noise_free_input_is_safe(photo):
+    problem, truth = blurred(photo(32), build_kernel("gaussian:0.8"), "periodic", 0)
+    assert psnr(run(problem, Settings(sigma=0)).image, truth) > 40
+
+
+def test_colour_comes_out_in_colour():
+    problem, truth = blurred(
+        data.astronaut()[::8, ::8][:33, :47] / np.float32(255), build_kernel("box:3"), "periodic", 0.01
+    )
+    assert psnr(run(problem).image, truth) > psnr(problem.measured, truth) + 4
+
+
+def test_clipped_highlights_do_not_ring(photo):
+    scene = 0.5 * photo(64)
+    scene[28:33, 28:33] = 12
+    problem, truth = blurred(scene, build_kernel("motion:11,30"), "real", 0.005)
+    clipped, truth = replace(problem, measured=problem.measured.clip(0, 1)), truth.clip(0, 1)
+    away = ~ndimage.binary_dilation(clipped.measured == 1, iterations=2)
+
+    def error(each):
+        settings = Settings(search="manual", parameters=PnpParameters.falling(6e-6, 0.3, 0.01, 10), criterion="gcv")
+        return np.mean((run(each, settings).image - truth)[away] ** 2)
+
+    assert error(clipped) < 0.2 * error(replace(clipped, clips_at=math.inf))
+
+
+def test_a_grid_is_scored_whole_and_its_edge_is_pointed_out(cases):
+    problem, truth = cases["periodic"]
+    results = run(problem, SMALL_GRID, truth)
+    assert len({each.parameters for each in results.evaluations}) == SMALL_GRID.grid.size == results.passes / 2
+    assert results.picks["result"].evaluation.values["gcv"] == np.nanmin([e.values["gcv"] for e in results.evaluations])
+    assert "μ₀" in results.summary.notes[0] and "may lie outside" in results.summary.notes[0]
+    assert all(plane(results.evaluations, chosen(results), pair).tried.all() for pair in PAIRS)
+    assert not list(fill_planes(problem, SMALL_GRID, results, chosen(results), PAIRS, truth))
+
+
+def test_a_flat_landscape_is_pointed_out(cases):
+    grid = Grid(Span(0.01, 0.0101, 3), Span(1.5, 1.5, 1), Span(1e-4, 1e-4, 1), 3)
+    assert "flat" in run(cases["periodic"][0], replace(SMALL_GRID, grid=grid)).summary.notes[-1]
+
+
+def test_diverged_runs_are_gaps_and_never_picks(cases):
+    grid = Grid(Span(1e-3, 1e-3, 1), Span(1.5, 1.5, 1), Span(1e-4, 1e60, 2), 3)
+    results = run(cases["periodic"][0], replace(SMALL_GRID, grid=grid))
+    assert sum(math.isnan(each.values["gcv"]) for each in results.evaluations) == 3
+    assert chosen(results).lam == 1e-4
+    with pytest.raises(InputError, match="diverged"):
+        run(cases["periodic"][0], replace(SMALL_GRID, grid=replace(grid, lam=Span(1e60, 1e60, 1))))
+
+
+def test_running_out_of_memory_shrinks_the_batch_and_goes_on(cases, monkeypatch):
+    problem, call, sizes = cases["periodic"][0], Denoiser.__call__, []
+    expected = run(problem, SMALL_GRID)
+
+    def cramped(self, z, tau):
+        sizes.append(len(tau))
+        if len(tau) > most and len(sizes) > 1:
+            raise RuntimeError("CUDA out of memory")
+        return call(self, z, tau)
+
+    monkeypatch.setattr(Denoiser, "__call__", cramped)
+    most = 2
+    results = run(problem, SMALL_GRID)
+    assert max(sizes) == 6 and len(results.evaluations) == len(expected.evaluations)
+    np.testing.assert_allclose(results.image, expected.image, atol=1e-4)
+    most = 0
+    with pytest.raises(InputError, match="out of memory"):
+        run(problem, SMALL_GRID)
+
+
+@pytest.mark.parametrize("name", ["periodic", "real"])
+def test_an_interrupted_search_resumes_to_the_same_result(cases, tuned, name):
+    problem, truth = cases[name]
+    partial = Results().run(islice(tune(problem, Settings(), truth), 45))
+    assert not partial.finished and partial.image.shape == truth.shape
+    resumed = run(problem, truth=truth, resume=partial)
+    assert [each.parameters for each in resumed.evaluations] == [each.parameters for each in tuned[name].evaluations]
+    np.testing.assert_array_equal(resumed.image, tuned[name].image)
+    assert resumed.passes < tuned[name].passes + 50
+
+
+def test_a_pick_is_reproduced_by_hand_with_its_iterations(cases, tuned):
+    (problem, truth), results = cases["mri"], tuned["mri"]
+    updates = list(reconstruct(problem, Settings(), chosen(results), truth, results.summary, frames=True))
+    manual, frames = Results().run(updates).picks["manual"], [each.frame for each in updates if each.frame]
+    assert manual.evaluation.values == pytest.approx(results.picks["result"].evaluation.values, rel=1e-4)
+    np.testing.assert_allclose(manual.image, results.image, atol=1e-5)
+    np.testing.assert_array_equal(frames[-1].x, manual.image)
+    assert [frame.iteration for frame in frames] == list(range(1, chosen(results).iterations + 1))
+
+
+def test_dpirs_schedule_is_the_manual_default(cases):
+    parameters = chosen(run(cases["periodic"][0], Settings(search="manual", sigma=0.02)))
+    assert (parameters.lam, parameters.tau(1), parameters.tau(8)) == pytest.approx((0.23 * 0.02**2, 49 / 255, 0.02))
+
+
+def test_planes_fill_in_coarse_to_fine_and_take_a_late_truth(photo):
+    problem, truth = blurred(photo(16), build_kernel("box:3"), "periodic", 0.02)
+    results, pair, sides = run(problem), ("mu0", "lam"), set()
+    centre, path = chosen(results), search_path(results.evaluations, "wgcv")
+    for update in fill_planes(problem, Settings(), results.copy(), centre, [pair], truth):
+        results.absorb(update)
+        found = plane(results.evaluations, centre, pair)
+        if np.isfinite(found.values("ssim")).all():
+            sides.add(found.tried.shape)
+    assert {(3, 3), (5, 5), (7, 7)} <= sides
+    assert found.at(3, 3) == centre == chosen(results) and search_path(results.evaluations, "wgcv") == path
+    assert found.best("oracle").values["ssim"] == found.values("ssim").max()
+    results.run(complete_picks(problem, Settings(), results.copy(), truth))
+    assert all(pick.scores == score(pick.image, truth) for pick in results.picks.values())
+
+
+def test_previews_from_partial_data_are_completed(cases, tuned):
+    (problem, truth), results = cases["real"], tuned["real"].copy()
+    assert not results.picks["oracle"].final
+    results.run(complete_picks(problem, Settings(), results.copy(), truth))
+    assert all(pick.final and pick.scores == score(pick.image, truth) for pick in results.picks.values())
+
+
+@pytest.mark.parametrize("borders", ["real", "periodic"])
+def test_a_large_image_is_tuned_on_a_region_and_restored_without_seams(photo, monkeypatch, borders):
+    problem, truth = blurred(photo(120, 300), build_kernel("motion:5,20"), borders, 0.01)
+    settings = Settings(search="manual", parameters=PnpParameters.falling(2e-5, 0.2, 0.02, 4), criterion="gcv")
+    whole = run(problem, settings).image
+    monkeypatch.setattr(regions, "TILE_SIDE", 64)
+    results = run(problem, replace(settings, region=Region(100, 500, 40, 40)), truth)
+    assert results.summary.region == Region(problem.shape[0] - 40, problem.shape[1] - 40, 40, 40)
+    assert results.picks["result"].region is None
+    assert psnr(results.image, truth) > psnr(whole, truth) - 0.1
+    assert np.abs(results.image - whole)[8:-8, 8:-8].mean(0).max() < 0.006
+
+
+def test_the_region_goes_where_the_detail_is(photo):
+    image = np.full((700, 900), 0.5, np.float32)
+    image[400:656, 100:356] = photo(256)
+    region = regions.choose_region(BlurProblem(image, build_kernel("box:3")))
+    assert abs(region.top - 400) <= 48 and abs(region.left - 100) <= 48 and region[2:] == (256, 256)
+    assert regions.choose_region(BlurProblem(image[:300, :300], build_kernel("box:3"))) is None
+
+
+def test_several_coils_beat_zero_filling(photo):
+    image, mask = photo(32), build_mask("equispaced:0.4", (32, 32))
+    maps = np.stack([np.exp(1j * k * np.linspace(0, 2, 32)) * np.ones((32, 1)) for k in range(4)]) / 2
+    measured = np.concatenate([sampled(each * image, mask, 0.005, seed)[0].measured for seed, each in enumerate(maps)])
+    problem = MriProblem(measured, mask, maps)
+    assert psnr(run(problem).image, image) > psnr(zero_filled(problem), image) + 6
