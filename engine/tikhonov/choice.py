@@ -18,6 +18,9 @@ Lambdas = tuple[float, ...]
 CRITERIA = ("gcv", "heldout", "sure", "lcurve", "discrepancy")
 JOINT = ("gcv", "sure", "heldout")  # these choose several lambdas at once; the others scale them together
 STEP_SECONDS = 0.1
+SLACK = 1.03  # of the lowest held-out error
+RAISE, MOST_RAISES = 2**0.5, 8  # the steps in lambda by which that slack is used up
+DOUBT = 2.2  # GCV is overruled where the cautious lambda is more than this many times its own
 COARSE = 0.1  # a model's tolerance
 UNDEFINED = 1e150  # above any cost, yet safe to square
 
@@ -27,7 +30,7 @@ class Fit(NamedTuple):
 
     residual: float  # |r|^2
     freedom: float  # trace(I - H)
-    count: float  # of measured values
+    size: float  # M, the number of measured values
     penalty: float  # x'P x
     slope: float  # r'H r: scaling P by t changes |r|^2 at the rate 2 r'H r
 
@@ -40,7 +43,7 @@ class Fit(NamedTuple):
 
     def discrepancy(self, variance: float) -> float:
         """Zero where the residual is as large as the noise: |r|^2 = M v."""
-        return math.log(self.residual / (self.count * variance)) ** 2
+        return math.log(self.residual / (self.size * variance)) ** 2
 
 
 class Model(Protocol):
@@ -80,8 +83,8 @@ class Search:
             return self._held_out(lambdas)
         fit = self.fit(lambdas)
         formulas: dict[str, Callable[[], float]] = {
-            "gcv": lambda: criteria.gcv(fit.residual, max(fit.freedom, 0), fit.count),
-            "sure": lambda: criteria.sure(fit.residual, fit.freedom, fit.count, self.variance),
+            "gcv": lambda: criteria.gcv(fit.residual, max(fit.freedom, 0), fit.size),
+            "sure": lambda: criteria.sure(fit.residual, fit.freedom, fit.size, self.variance),
             "lcurve": fit.lcurve,
             "discrepancy": lambda: fit.discrepancy(self.variance),
             "residual": lambda: math.sqrt(fit.residual),
@@ -132,20 +135,26 @@ class Search:
         return self._picks[criterion]
 
     def safe_choice(self) -> Steps[Choice]:
-        """Whether GCV's pick or the held-out error's should stand, and why: the one that smooths more.
+        """GCV's pick if hidden measurements bear it out, and otherwise a cautious one by held-out error.
 
-        GCV is the more precise on white noise, where held-out error smooths a little too little. But under correlated
-        noise or a slightly wrong kernel GCV takes the error for detail, and its lambda collapses.
+        GCV is the more precise on white noise. Under correlated noise or a slightly wrong kernel it takes the error
+        for detail, and its lambda collapses. Held-out error does not, but there it is nearly flat on the low side; so
+        the cautious pick is the smoothest that predicts almost as well as the best.
         """
         name, lambdas = "gcv", (yield from self.minimise("gcv"))
         reason = "GCV decided: with one coil, Tikhonov cannot predict hidden samples at any λ."
         if self.is_defined("heldout"):
-            reason = "GCV decided: it smooths at least as much as held-out error, so it is not fitting the noise."
-            if not self.fit(lambdas).freedom >= self.fit(other := (yield from self.minimise("heldout"))).freedom:
-                name, lambdas = "heldout", other
-                reason = (
-                    "Held-out error decided: GCV smooths less, as it does under correlated noise or an inexact model."
-                )
+            reason = "GCV decided: hidden measurements bear out its pick."
+            best = cautious = yield from self.minimise("heldout")
+            limit = SLACK * self.value("heldout", best)
+            for step in range(1, MOST_RAISES + 1):
+                yield
+                if not self.value("heldout", raised := tuple(lam * RAISE**step for lam in best)) <= limit:
+                    break
+                cautious = raised
+            if not self.fit(tuple(DOUBT * lam for lam in lambdas)).freedom >= self.fit(cautious).freedom:
+                name, lambdas = "heldout", cautious
+                reason = "Held-out error decided, on its smooth side: GCV's far smaller λ would fit errors as detail."
         fit = self.fit(lambdas)
         return Choice(
             name, lambdas, reason, criteria.noise_variance(fit.residual, fit.freedom) if fit.freedom > 0 else 0

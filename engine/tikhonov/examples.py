@@ -92,7 +92,9 @@ def gather_examples(plan: Plan, problem: Problem) -> Steps[Data]:
     groups = len(plan.sharp) if plan.by_file else len(examples.sharp)
     kept_out = random.permutation(groups)[: min(math.ceil(plan.validation * groups), groups - 1)]
     order = random.permutation(len(examples.sharp))
-    order = order[examples.sharp.reshape(len(order), -1).any(axis=1)[order]]  # black has no relative error
+    order = order[
+        np.count_nonzero(examples.sharp.reshape(len(order), -1), axis=1)[order] > 0
+    ]  # black has no relative error
     validates = np.isin(order // (len(examples.sharp) // groups), kept_out)
     if validates.all():
         raise InputError(f"{Path(plan.sharp[0]).parent}: the training images are all black")

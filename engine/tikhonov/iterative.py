@@ -41,10 +41,12 @@ class Iterative:
         self.y = self.operator.load(problem.measured / self.unit)
         self.powers = [sum(map(self.operator.power, stencils(name))) for name in names]
         self.edges = "reflect" if isinstance(problem, BlurProblem) and problem.borders == "reflexive" else "wrap"
-        self.partial, self.scored = self.operator.changed(steps=96, tolerance=1e-4).hiding(seed, lines)
-        signs = np.random.default_rng(seed).choice(np.float32([-1, 1]), problem.measured.shape)
+        self.partial, self.scored = self.operator.hiding(seed, lines)
+        signs = np.random.default_rng(seed).choice(np.array([-1, 1], np.float32), problem.measured.shape)
         self.probe = self.partial.observed * self.operator.load(signs)
-        self._candidate = lru_cache(1)(lambda lambdas: self._solve(self.partial, self.y, lambdas))
+        # Hidden values hardly move the objective, so they settle long after the traces do.
+        thorough = self.partial.changed(steps=3 * self.partial.steps, tolerance=self.partial.tolerance / 500)
+        self._candidate = lru_cache(1)(lambda lambdas: self._solve(thorough, self.y, lambdas))
 
     def fit(self, lambdas: Sequence[float]) -> Fit:
         operator = self.partial
@@ -57,7 +59,7 @@ class Iterative:
         return Fit(
             residual=squared * float(dot(residual, residual)),
             freedom=float(dot(self.probe, self.probe - hat(self.probe))),  # Hutchinson's estimate
-            count=float(operator.observed.sum()),
+            size=float(operator.observed.sum()),
             penalty=squared * self._penalty(x.cpu().numpy(), lambdas),
             slope=squared * float(dot(residual, hat(residual))),
         )
@@ -68,7 +70,7 @@ class Iterative:
 
     def image(self, lambdas: Sequence[float]) -> np.ndarray:
         """The candidate, which has not seen the hidden measurements."""
-        return self.unit * to_array(self.operator.crop(self._candidate(tuple(lambdas))))
+        return self.unit * to_array(self.partial.result(self.y, self._candidate(tuple(lambdas))))
 
     def solve(self, lambdas: Sequence[float], tolerance: float = 1e-3) -> Steps[np.ndarray]:
         """The image from all the data, in rounds of conjugate gradients until it no longer changes."""
@@ -79,7 +81,7 @@ class Iterative:
             previous, x = x, self._solve(operator.tightened(self.y, x), self.y, lambdas, x)
             if torch.dist(operator.crop(x), operator.crop(previous)) <= tolerance * operator.crop(x).norm():
                 break
-        return self.unit * to_array(operator.crop(x))
+        return self.unit * to_array(operator.result(self.y, x))
 
     def _solve(self, operator: Operator, y: Tensor, lambdas: Sequence[float], guess: Tensor | None = None) -> Tensor:
         start = operator.start(y)

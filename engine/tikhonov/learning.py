@@ -122,6 +122,7 @@ class _Comparison:
         for family in self.families:
             basis = data.basis(family.regularisers)
             training = self._training(basis, data.training)
+            starts: list[Lambdas]
             if len(family.regularisers) == 1:
                 starts = [(float(start) / norm(family.regularisers[0]),) for start in STARTS]
             else:  # from the best single regulariser, so that several can only do better
@@ -154,8 +155,8 @@ class _Comparison:
                 np.geomspace(1, len(data.training.sharp), CURVE_POINTS).round().astype(int)
             ).tolist():
                 activity = f"Learning from {count} of the examples"
-                errors = yield from reporting(self._from_fewer(family, basis, lambdas, count), self._progress(activity))
-                yield replace(self._progress(activity), curve=(count, errors))
+                means = yield from reporting(self._from_fewer(family, basis, lambdas, count), self._progress(activity))
+                yield replace(self._progress(activity), curve=(count, means))
 
     def _progress(self, activity: str) -> Progress:
         return Progress(activity, self.stage / self.stages)

@@ -81,7 +81,7 @@ class Preview:
         seen = (basis.weights > 0) & (basis.c2 > 0)
         c, data = np.sqrt(basis.c2[seen]), np.sqrt(self.spectrum.energy[seen] / len(self.spectrum.y))
         phi = basis.filter_factors(lambdas)[seen]
-        order = np.argsort(basis.penalty(lambdas if any(lambdas) else np.ones(len(lambdas)))[seen] / c**2)
+        order = np.argsort(basis.penalty(lambdas if any(lambdas) else [1] * len(lambdas))[seen] / c**2)
         table = np.array([np.arange(1, len(c) + 1), *(row[order] for row in (c, data, data / c, phi, phi * data / c))])
         size = max(len(c) // groups, 1)
         medians = np.median(table[:, len(c) % size :].reshape(len(table), -1, size), axis=2)

@@ -82,7 +82,7 @@ class MatrixSpectrum(Spectrum):
     def fit(self, lambdas: Sequence[float]) -> Fit:
         fit = super().fit(lambdas)
         residual = fit.residual + float(np.sum(self._outside**2))
-        return fit._replace(residual=residual, freedom=fit.freedom + self._extra, count=self.y.size)
+        return fit._replace(residual=residual, freedom=fit.freedom + self._extra, size=self.y.size)
 
     def held_out(self, lambdas: Sequence[float]) -> float:
         """Leaving out one row at a time, whose error is r_i / (1 - H_ii)."""

@@ -12,12 +12,12 @@ from engine.parameters import TikhonovParameters
 from engine.problem import BlurProblem
 from engine.tikhonov.examples import Plan, gather_examples
 from engine.tikhonov.learning import Report, learn, one_by_one
-from engine.tikhonov.losses import Huber, Norm
+from engine.tikhonov.losses import Huber, Loss, Norm
 from engine.tikhonov.steps import Steps, reporting
 from engine.tikhonov.training import Training
 
 REGULARISERS = ("identity", "dxx", "dyy", "laplacian")  # the talk's L1 to L4
-LOSSES = (Norm(2), Huber(), Norm(5))
+LOSSES: tuple[Loss, ...] = (Norm(2), Huber(), Norm(5))
 PARTS = 3 + len(LOSSES)
 
 

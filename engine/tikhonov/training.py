@@ -108,7 +108,7 @@ class Training:
         A step is Newton's in the plane of the last step and the gradient, preconditioned by the 2-norm's Hessian.
         Under the 2-norm the first is therefore exact.
         """
-        gain, last = np.where(self.basis.c2 > 0, start, 0), []
+        gain, last = np.where(self.basis.c2 > 0, start, 0), list[np.ndarray]()
         precondition = self._inverse_normal()
         for _ in range(MOST_STEPS):
             changes = [precondition((yield from self.gain_gradient(gain))), *last]
@@ -147,7 +147,7 @@ class Training:
 
     @cached_property
     def _quadratic(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """By Parseval the mean squared error is sum(a gain^2 - 2 b gain) + constant, whatever the number of examples."""
+        """By Parseval the mean squared error is sum(a gain^2 - 2 b gain) + constant, for any number of examples."""
         overlap = np.mean((self.u.conj() * self.basis.project(self.sharp)).real, axis=0)
         return self._energy, self.basis.weights * overlap, np.vdot(self.sharp, self.sharp).real / len(self.sharp)
 

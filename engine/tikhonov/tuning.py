@@ -16,7 +16,7 @@ from engine.tikhonov.bases import as_image, basis_for, is_diagonal, planes
 from engine.tikhonov.choice import CRITERIA, Lambdas, Search
 from engine.tikhonov.regularisers import norm
 from engine.tikhonov.spectrum import Spectrum
-from engine.tikhonov.steps import Steps, finish, reporting
+from engine.tikhonov.steps import Steps, reporting
 
 if TYPE_CHECKING:
     from engine.tikhonov.iterative import Iterative
@@ -47,7 +47,7 @@ def tune(problem: Problem, settings: Settings, truth: np.ndarray | None = None) 
         evaluations += yield from run.evaluate([found[name]], "search", waiting.activity, (waiting.fraction,) * 2)
         yield replace(waiting, picks={name: Pick(evaluations[-1]), **_oracle(evaluations)})
 
-    criterion, lambdas, reason, _ = finish(search.safe_choice())
+    criterion, lambdas, reason, _ = yield from reporting(search.safe_choice(), Update("Choosing λ", 0.9))
     if settings.criterion in found:
         criterion, lambdas = settings.criterion, found[settings.criterion]
         reason = f"{LABELS[criterion]} decided, as asked."
@@ -57,10 +57,10 @@ def tune(problem: Problem, settings: Settings, truth: np.ndarray | None = None) 
     if set(settings.regularisers) in ({"dxx"}, {"dyy"}):
         notes += ("Differences along one axis leave noise along the other untouched: add a second regulariser.",)
     yield Update("Reconstructing", 0.9, summary=replace(summary, criterion=criterion, reason=reason, notes=notes))
-    evaluation = next(each for each in evaluations if _lambdas(each) == lambdas)
-    result = yield from run.pick(evaluation, True, (0.9, 1))
-    shared = {criterion: result} if result.region == run.region else {}
-    yield Update("Done", 1, picks={**shared, "result": result}, finished=True)
+    if lambdas not in found.values():
+        evaluations += yield from run.evaluate([lambdas], "search", "Reconstructing", (0.9, 0.9))
+    result = yield from run.pick(next(each for each in evaluations if _lambdas(each) == lambdas), True, (0.9, 1))
+    yield Update("Done", 1, picks={"result": result, **_oracle(evaluations)}, finished=True)
 
 
 def reconstruct(
@@ -164,11 +164,15 @@ class _Run:
         self.know_noise()
         evaluations = []
         for index, lambdas in enumerate(candidates, 1):
+            progress = Update(activity, span[0] + (span[1] - span[0]) * index / len(candidates))
+            if not isinstance(self.model, Spectrum):
+                self.search.value("heldout", lambdas)  # the first of three solves, as a step of its own
+                yield progress
             values = self.search.values(lambdas)
             if self.truth is not None:
                 values |= self._scores(self.model.image(lambdas), self.region)
             evaluations.append(Evaluation(self.parameters(lambdas), values, stage))
-            yield Update(activity, span[0] + (span[1] - span[0]) * index / len(candidates), (evaluations[-1],))
+            yield replace(progress, evaluations=(evaluations[-1],))
         return evaluations
 
     def landscape(self, centre: Lambdas) -> list[Lambdas]:

@@ -51,8 +51,9 @@ class LearnDialog(JobDialog):
         self.power = Number("2 is the squared error; a larger power weighs the worst pixels more", 1, 20)
         for number, value in zip((*self.noise, self.rotations, self.power), (0.01, 0.05, 4, 2), strict=True):
             number.display(value)
-        tip = "Also the free filter, GCV, each example's own best λ, and learning from fewer examples"
-        self.compare = QCheckBox("Compare with other methods", toolTip=tip, checked=True)
+        self.compare = QCheckBox("Compare with other methods")
+        self.compare.setToolTip("The free filter, GCV, each example's own best λ, and learning from fewer examples")
+        self.compare.setChecked(True)
         self.result_text = label()
         self.form.add("Sharp images", self.folder)
         self.form.add("Examples", self.kind)

@@ -110,9 +110,11 @@ class TikhonovView(QWidget):
         self.choice.set_results(results)
         self.plane.set_results(results)
         picks = results.picks if results and self.preview else {}
-        latest = {name: picks[name].evaluation.parameters for name in ("result", "manual") if name in picks}
+        latest: dict[str, object] = {
+            name: picks[name].evaluation.parameters for name in ("result", "manual") if name in picks
+        }
         news = [parameters for name, parameters in latest.items() if parameters != self._followed.get(name)]
-        self._followed = dict(latest)
+        self._followed = latest
         is_moving = self._settling.isActive() or any(dial.slider.isSliderDown() for dial in self.dials)
         for parameters in news[-1:]:
             if (

@@ -128,7 +128,7 @@ class Choice(_Clickable):
             low, high = min(at.values()) - MARGIN, max(at.values()) + MARGIN
             curve = [point for point in curve if low <= math.log10(point.size) <= high] or curve
         x = _log([point.size for point in curve])
-        ink = pg.mkPen(theme.current().text, width=2)
+        ink = theme.stroke(theme.current().text, width=2)
         for plot in (self.corner, self.criteria, self.error):
             plot.vb.clear()
 

@@ -75,7 +75,7 @@ class Boxes(_Reporting):
     def _draw_box(self, values: np.ndarray, place: float, colour: QColor) -> None:
         low, median, high = np.percentile(values, (25, 50, 75))
         inside = (values >= low - 1.5 * (high - low)) & (values <= high + 1.5 * (high - low))
-        fill, pen, half = QColor(colour), pg.mkPen(colour, width=1.5), BOX_HEIGHT / 2
+        fill, pen, half = QColor(colour), theme.stroke(colour, width=1.5), BOX_HEIGHT / 2
         fill.setAlpha(70)
         x = [values[inside].min(), low, high, values[inside].max(), median, median]
         y = [place] * 4 + [place - half, place + half]
@@ -104,7 +104,7 @@ class Growth(_Reporting):
         lines = {
             plain(name): (
                 np.array([errors[name] for errors in curve.values()]),
-                pg.mkPen(theme.series(2 + index), width=2),
+                theme.stroke(theme.series(2 + index), width=2),
             )
             for index, name in enumerate(names)
         }

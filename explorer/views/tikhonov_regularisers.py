@@ -20,9 +20,10 @@ class RegulariserPicker(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.regularisers: tuple[str, ...] = ()
-        self.boxes = {name: QCheckBox(caption(name), toolTip=f"Penalise {NAMES[name]}") for name in NAMES}
-        tip = "Your own stencil: numbers with commas between them, and semicolons between its rows"
-        self.stencil = QLineEdit(placeholderText="own: 1,-2,1", toolTip=tip, accessibleName="Stencil")
+        self.boxes = {name: QCheckBox(caption(name)) for name in NAMES}
+        self.stencil = QLineEdit(placeholderText="own: 1,-2,1")
+        self.stencil.setToolTip("Your own stencil: numbers with commas between them, and semicolons between its rows")
+        self.stencil.setAccessibleName("Stencil")
         self.stencil.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.problem = label(role="error")
         grid = QGridLayout(self)
@@ -33,7 +34,8 @@ class RegulariserPicker(QWidget):
         for index, widget in enumerate((*self.boxes.values(), self.stencil)):
             grid.addWidget(widget, *divmod(index, 2))
         grid.addWidget(self.problem, 3, 0, 1, 2)
-        for box in self.boxes.values():
+        for name, box in self.boxes.items():
+            box.setToolTip(f"Penalise {NAMES[name]}")
             box.clicked.connect(self._read)
         self.stencil.editingFinished.connect(self._read)
         self.set_regularisers(("gradient",))

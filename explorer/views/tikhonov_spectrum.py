@@ -7,7 +7,6 @@ import numpy as np
 from PySide6.QtGui import QPen
 
 # isort: split
-import pyqtgraph as pg
 
 from engine.problem import BlurProblem
 from explorer import theme
@@ -35,9 +34,11 @@ def draw_lines(plot: Plot, x: np.ndarray, lines: Mapping[str, tuple[np.ndarray, 
 def signal_lines(signals: Mapping[str, np.ndarray]) -> dict[str, tuple[np.ndarray, QPen]]:
     """Thin pens, since Qt takes a hundred times as long over a noisy curve with a wide one."""
     fixed = {"measured": theme.current().muted + "80", "sharp": theme.current().text}
-    lines = {name.capitalize(): (signals[name], pg.mkPen(colour)) for name, colour in fixed.items() if name in signals}
+    lines = {
+        name.capitalize(): (signals[name], theme.stroke(colour)) for name, colour in fixed.items() if name in signals
+    }
     others = [name for name in signals if name not in fixed]
-    return lines | {name: (signals[name], pg.mkPen(theme.series(index))) for index, name in enumerate(others[::-1])}
+    return lines | {name: (signals[name], theme.stroke(theme.series(index))) for index, name in enumerate(others[::-1])}
 
 
 def frame_signals(plot: Plot, signals: Mapping[str, np.ndarray]) -> None:
@@ -74,9 +75,9 @@ class Filters(_Following):
         self.set_message("" if self.preview else WAITING)
         if self.preview is not None:
             table = self.preview.picard(self.lambdas)
-            draw_lines(self.factors, table["index"], {"φ": (table["phi"], pg.mkPen(theme.series(0), width=2))})
+            draw_lines(self.factors, table["index"], {"φ": (table["phi"], theme.stroke(theme.series(0), width=2))})
             names = {"solution": "Tikhonov φ|β/c|", "naive": "Naive |β/c|", "data": "Data |β|", "c": "Operator |c|"}
-            pens = [pg.mkPen(theme.series(index), width=2) for index in range(len(names))]
+            pens = [theme.stroke(theme.series(index), width=2) for index in range(len(names))]
             lines = {label: (table[name], pen) for (name, label), pen in zip(names.items(), pens, strict=True)}
             draw_lines(self.picard, table["index"], dict(reversed(lines.items())))
             low, high = np.log10(np.array([table["c"].min(), table["naive"].max()]).clip(1e-12))
@@ -94,8 +95,8 @@ class Signals(_Following):
         for plot in (self.profile, self.alone):
             self.add_legend(plot).setColumnCount(4)
         self.setToolTip(
-            "On the right the row is blurred sideways, given as much noise, and restored at the slider's λ: in standard "
-            "form by SVD, and on first differences by GSVD. Without a truth, the restored row counts as sharp."
+            "On the right the row is blurred sideways, given as much noise, and restored at the slider's λ: in "
+            "standard form by SVD, and on first differences by GSVD. Without a truth, the restored row counts as sharp."
         )
 
     def redraw(self) -> None:

@@ -118,7 +118,7 @@ def test_held_out_error_is_that_of_really_hiding_each_block(kind):
     if kind == "DCT":  # its blocks are those of the mirrored image
         mirrored = np.pad(problem.measured, [(0, side) for side in problem.shape], "symmetric")
         problem = replace(problem, measured=mirrored, borders="periodic")
-    a, penalty, y = dense.system(problem, names, lambdas)
+    a, penalty, _ = dense.system(problem, names, lambdas)
     seen = np.ones(problem.shape, bool)
     seen[:5, :5] = False
     seen = seen.ravel()
@@ -151,14 +151,15 @@ def test_the_iterative_solve_matches_dense_algebra(kind, names, lambdas):
     problem = ITERATIVE[kind]
     assert not is_diagonal(problem)
     model = Iterative(problem, names, dtype=torch.float64)
+    model.operator.completes_coils = False
     *system, inside = iterative_system(model, problem, names, lambdas)
     assert_close(finish(model.solve(lambdas, tolerance=1e-10)), dense.least_squares(*system)[inside])
 
 
-def test_iterative_criteria_match_dense_algebra_on_what_is_not_hidden():
+def test_iterative_criteria_match_dense_algebra_on_what_is_not_hidden(monkeypatch):
+    monkeypatch.setattr("engine.operators.blur.Blur.tolerance", 0)
     problem, (names, lambdas) = ITERATIVE["true borders"], CHOICES[1]
     model = Iterative(problem, names, dtype=torch.float64)
-    model.partial.tolerance = 0
     a, penalty, y, _ = iterative_system(model, problem, names, lambdas)
     seen, scored, probe = (each.numpy().ravel() for each in (model.partial.observed > 0, model.scored, model.probe))
     x, hat = dense.least_squares(a[seen], penalty, y[seen]), dense.hat(a[seen], penalty)

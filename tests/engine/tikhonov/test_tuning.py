@@ -155,5 +155,5 @@ def test_coils_are_tuned_and_previewed():
 
 
 def test_a_diagonal_problem_needs_no_torch():
-    code = "import engine.tikhonov.tuning, engine.tikhonov.preview, engine.tikhonov.learning, sys; sys.exit('torch' in sys.modules)"
+    code = "from engine.tikhonov import learning, preview, tuning; import sys; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
