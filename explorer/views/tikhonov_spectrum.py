@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PySide6.QtGui import QPen
 
-# isort: split
-
 from engine.problem import BlurProblem
 from explorer import theme
 from explorer.views.axis import Plot
