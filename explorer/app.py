@@ -17,6 +17,7 @@ from explorer.menus import apply_theme
 from explorer.window import Window
 from explorer.worker import end_all_threads
 
+ONCE = Qt.ConnectionType.SingleShotConnection
 COLLECTION_SECONDS = 0.2  # this timer is also Python's chance to notice Ctrl-C
 SWITCH_SECONDS = 0.001  # how long a worker may keep the interpreter from the window; the default is 0.005
 
@@ -27,16 +28,21 @@ def _collector() -> GarbageCollector:
     return GarbageCollector(COLLECTION_SECONDS)
 
 
+@cache
+def _freeze_once() -> None:
+    """Walking all the objects of a loaded torch would stall the window at each full collection."""
+    gc.freeze()
+
+
 def launch(path: str | Path | None = None) -> Window:
     """Show the window in the running application."""
     _collector()
     apply_theme()
     window = Window()
-    # Walking the million objects of a loaded torch would freeze the window at each full collection.
-    window.loader.warmed.connect(gc.freeze, Qt.ConnectionType.SingleShotConnection)
+    window.loader.warmed.connect(lambda: _freeze_once())
     sys.setswitchinterval(SWITCH_SECONDS)
+    window.painted.connect(lambda: QTimer.singleShot(0, window, lambda: window.begin(path)), ONCE)
     window.show()
-    QTimer.singleShot(0, window, lambda: window.begin(path))
     return window
 
 

@@ -38,14 +38,23 @@ class Documents(QObject):
 
     def ask_open(self) -> None:
         kinds = file_filter("Images, k-space and workspaces", (*INPUT_ENDINGS, SUFFIX))
-        ask_open(self.window, "Open an image, k-space or a workspace", kinds, self.open)
+        ask_open(
+            self.window,
+            "Open a file, or a measurement together with its kernel or mask",
+            kinds,
+            self.open,
+            several=True,
+        )
 
     def ask_file(self, role: str) -> None:
         ask_open(self.window, ROLE_TITLES[role], DATA_FILES, partial(self.loader.use_file, role))
 
-    def open(self, path: str | Path) -> None:
-        """A data file, a workspace, or "sample:NAME"."""
-        self.confirm(partial(self._open, str(path)))
+    def open(self, path: str | Path, *others: Path) -> None:
+        """A workspace, "sample:NAME", or a data file and perhaps its kernel or mask, in either order."""
+        if len(others) > 1:
+            self.state.complain("Open one file, or one with its kernel or mask. For many, use Run > Apply to a folder.")
+        else:
+            self.confirm(partial(self._open, str(path), *others))
 
     def confirm(self, then: Then) -> None:
         """Go on to `then`, which ends the present work, once that is saved or given up."""
@@ -66,21 +75,21 @@ class Documents(QObject):
         kinds = {"PnP Explorer workspace": SUFFIX}
         ask_save(self.window, "Save the workspace", self.state.name, kinds, lambda path, _: self._write(path, then))
 
-    def _open(self, name: str) -> None:
+    def _open(self, name: str, *others: Path) -> None:
         path = Path(name).absolute()
         if name.startswith(SAMPLE) and (sample := SAMPLES.get(name.removeprefix(SAMPLE))):
             self.loader.open_recipe(sample.recipe)
         elif is_workspace(path):
             self.loader.open_workspace(path, partial(self._opened_workspace, path))
         else:
-            self.loader.open_file(path, partial(self._opened_data, path))
+            self.loader.open_files([path, *others], self._opened_data)
 
     def _opened_workspace(self, path: Path) -> None:
         note_recent(path)
         self.state.mark_saved(path, self.state.revision)
 
-    def _opened_data(self, path: Path) -> None:
-        note_recent(path)
+    def _opened_data(self) -> None:
+        note_recent(Path(self.state.recipe.source))
         if self.state.recipe.kernel == FIRST_KERNEL:
             self.state.say(KERNEL_NEEDED, ("Open kernel…", partial(self.ask_file, "kernel")))
 

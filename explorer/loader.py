@@ -1,5 +1,6 @@
 """Turns recipes into scenes off the GUI thread. The old scene stays until the new one has been built."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import fields, replace
 from functools import partial
@@ -9,6 +10,9 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
+from engine.errors import InputError
+from engine.files.entries import Reading
+from engine.files.reading import opened
 from engine.files.workspace import Workspace, load_workspace
 from engine.noise import estimate_sigma
 from engine.problem import Problem, Region
@@ -69,13 +73,16 @@ class Loader(QObject):
         elif self.state.scene is not None:
             act()
 
-    def open_file(self, path: Path, then: Then) -> None:
+    def open_files(self, paths: list[Path], then: Then) -> None:
+        """A data file, and perhaps its kernel or mask."""
         simulating, kind = self.simulating, self.state.recipe.kind
 
         def read() -> Scene:
-            recipe = recipe_for(path)
-            if recipe.kind == "blur":
-                recipe = simulated(replace(recipe, kind=kind)) if simulating else replace(recipe, kernel=FIRST_KERNEL)
+            recipe = recipe_for(*paths) if len(paths) == 1 else _paired(*paths)
+            if recipe.kind == "blur" and simulating:
+                recipe = simulated(recipe if recipe.kernel else replace(recipe, kind=kind))
+            elif recipe.kind == "blur":
+                recipe = replace(recipe, kernel=recipe.kernel or FIRST_KERNEL)
             return open_scene(recipe)
 
         self._open(read, lambda scene: self._replace_work(Workspace(scene, self._fresh_settings()), then))
@@ -86,13 +93,13 @@ class Loader(QObject):
     def open_recipe(self, recipe: Recipe, settings: Settings | None = None, then: Then | None = None) -> None:
         """The controls show `recipe` at once, so what the user does to them meanwhile holds."""
 
-        def opened(scene: Scene) -> None:
+        def adopt(scene: Scene) -> None:
             edited = self.state.recipe
             self._replace_work(Workspace(scene, settings or self._fresh_settings()), then)
             self.rebuild(edited)
 
         self.state.set_recipe(recipe)
-        self._open(partial(load_scene, recipe), opened)
+        self._open(partial(load_scene, recipe), adopt)
 
     def edit(self, **changes: Any) -> None:
         self.rebuild(replace(self.state.recipe, **changes))
@@ -120,10 +127,10 @@ class Loader(QObject):
         self._building.close()
         self._surveying.close()
 
-    def _open(self, read: Callable[[], Read], opened: Callable[[Read], object]) -> None:
+    def _open(self, read: Callable[[], Read], adopt: Callable[[Read], object]) -> None:
         self._forget_edits()
         self._waiting = None
-        self._building.run(lambda: [read()], lambda items: opened(items[0]), self._go_on)
+        self._building.run(lambda: [read()], lambda items: adopt(items[0]), self._go_on)
 
     def _replace_work(self, workspace: Workspace, then: Then | None) -> None:
         self._forget_edits()
@@ -181,6 +188,21 @@ class Loader(QObject):
         work = partial(_survey_and_warm_up, self.state.scene.problem)
         self.state.set_survey(None, None)
         self._surveying.run(work, lambda found: self.state.set_survey(*found[0]), self.warmed.emit)
+
+
+def _paired(*paths: Path) -> Recipe:
+    """Of two files, k-space or else the larger array is the measurement. The other is its mask or kernel."""
+
+    def rank(path: Path) -> tuple[bool, int]:
+        with opened(path, Reading()) as entries:
+            size = max((math.prod(entry.shape) for entry in entries), default=0)
+        return recipe_for(path).kind == "mri", size
+
+    (low, operator), (high, source) = sorted((rank(path), path) for path in paths)
+    if low == high:
+        raise InputError(f"{source.name} and {operator.name} are of one size, so neither is the other's kernel")
+    recipe = recipe_for(source)
+    return recipe.with_file("mask" if recipe.kind == "mri" else "kernel", str(operator))
 
 
 def _survey_and_warm_up(problem: Problem) -> Iterator[tuple[float, Region | None]]:

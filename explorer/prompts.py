@@ -20,9 +20,10 @@ def file_filter(name: str, endings: Iterable[str]) -> str:
     return f"{name} ({' '.join(f'*{ending}' for ending in sorted(endings))})"
 
 
-def ask_open(parent: QWidget, title: str, kinds: str, then: Callable[[Path], object]) -> None:
+def ask_open(parent: QWidget, title: str, kinds: str, then: Callable[..., object], several: bool = False) -> None:
+    """`then` gets the path, or each of `several` as an argument."""
     dialog = _file_dialog(parent, title, [kinds, "All files (*)"], then)
-    dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+    dialog.setFileMode(QFileDialog.FileMode.ExistingFiles if several else QFileDialog.FileMode.ExistingFile)
     dialog.setOption(QFileDialog.Option.HideNameFilterDetails)
     present(dialog)
 
@@ -57,14 +58,14 @@ def ask(parent: QWidget, title: str, text: str, answers: Mapping[Button, Callabl
     return box
 
 
-def _file_dialog(parent: QWidget, title: str, filters: list[str], then: Callable[[Path], object]) -> QFileDialog:
+def _file_dialog(parent: QWidget, title: str, filters: list[str], then: Callable[..., object]) -> QFileDialog:
     dialog = QFileDialog(parent.window(), title, recall("folder", ""))
     dialog.setNameFilters(filters)
 
     def chosen() -> None:
-        path = Path(dialog.selectedFiles()[0])
-        remember("folder", str(path.parent))
-        then(path)
+        paths = [Path(file) for file in dialog.selectedFiles()]
+        remember("folder", str(paths[0].parent))
+        then(*paths)
 
     dialog.accepted.connect(chosen)
     return dialog

@@ -3,8 +3,8 @@
 from importlib import resources
 from pathlib import Path
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QPaintEvent
 from PySide6.QtWidgets import QDialog, QMainWindow, QSplitter, QVBoxLayout, QWidget
 
 from engine.files.workspace import is_workspace
@@ -29,6 +29,8 @@ FIRST_SIZE = (1280, 800)
 
 
 class Window(QMainWindow):
+    painted = Signal()
+
     def __init__(self) -> None:
         super().__init__()
         self.state = state = State(self)
@@ -53,21 +55,24 @@ class Window(QMainWindow):
         state.configure()
 
     def begin(self, path: str | Path | None = None) -> None:
-        """Open the first file. Call after `show`: this starts loading the engine, which would delay the first paint."""
+        """Open the first file. This starts loading the engine, which would delay a first paint."""
         self.open(path or FIRST_RECIPE.source)
         self.controls.buttons["tune"].setFocus()
         self.recovery.offer()
 
-    def open(self, path: str | Path) -> None:
+    def open(self, path: str | Path, *others: Path) -> None:
         if Path(path).suffix.lower() == lessons.SUFFIX:
             self.teaching.open_file(Path(path))
         else:
-            self.documents.open(path)
+            self.documents.open(path, *others)
 
     def abandon(self) -> None:
         """Close without a question, leaving unsaved work to be recovered at the next launch."""
         self._keep_recovery = True
         self._close_now()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        self.painted.emit()
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self.documents.writer.finish()
@@ -94,19 +99,14 @@ class Window(QMainWindow):
     def dropEvent(self, event: QDropEvent) -> None:
         """A file dropped on the problem's card is its kernel or mask, and one on the truth's button its truth."""
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
-        under = self.childAt(event.position().toPoint())
+        under = self.childAt(event.position().toPoint()) or self
         targets = {self.operator.maps: "maps", self.operator: self.operator.role, self.image.truth: "truth"}
-        role = next(
-            (role for target, role in targets.items() if (under and target.isAncestorOf(under)) or under is target),
-            None,
-        )
+        roles = [role for target, role in targets.items() if target.isAncestorOf(under)]
         event.acceptProposedAction()
-        if len(paths) != 1:
-            self.state.complain("Drop one file at a time. For many, use Run > Apply to a folder.")
-        elif role and not is_workspace(paths[0]):
-            self.loader.use_file(role, paths[0])
+        if roles and len(paths) == 1 and not is_workspace(paths[0]):
+            self.loader.use_file(roles[0], paths[0])
         else:
-            self.open(paths[0])
+            self.open(*paths)
 
     def _lay_out(self) -> None:
         self.sidebar = Sidebar([self.image, self.operator, self.method], self.controls, self.stage.picks)

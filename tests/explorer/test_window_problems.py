@@ -52,6 +52,24 @@ def test_a_drawn_kernel_is_used_and_outlives_other_edits(user):
     assert np.allclose(problem.kernel, drawn) and not np.array_equal(drawn, before)
 
 
+def test_a_measurement_opens_together_with_its_kernel_or_mask_in_either_order(user, case, tmp_path):
+    photo, kernel, truth = case
+    user.click(user.window.image.open)
+    user.choose_file(f'"{kernel}" "{truth}"')
+    user.loaded()
+    assert (user.state.scene.recipe.source, user.state.scene.recipe.kernel) == (str(truth), str(kernel))
+    assert not user.notice
+    mask = build_mask("radial", (32, 32))
+    np.save(tmp_path / "scan.npy", to_kspace(np.load(truth)))
+    np.save(tmp_path / "taken.npy", mask)
+    user.drop(tmp_path / "scan.npy", tmp_path / "taken.npy")
+    user.loaded()
+    for paths, cause in (((photo, truth), "of one size"), (case, "Apply to a folder")):
+        user.drop(*paths)
+        user.loaded()
+        assert cause in user.error and np.array_equal(user.state.scene.problem.mask, mask)
+
+
 def test_a_kernel_file_that_changed_is_read_again(user, case):
     np.save(case[1], build_kernel("box:3"))
     user.press("Ctrl+K")
