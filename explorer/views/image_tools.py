@@ -126,7 +126,7 @@ class Profile(Figure):
         line = QLineF(*self._lens.line)
         along = np.linspace(0, 1, min(round(line.length()) + 1, PROFILE_POINTS))
         points = [line.pointAt(part) for part in along]
-        colours = (theme.current().muted, theme.series(0), theme.series(1))
+        colours = (theme.series(-1), theme.series(0), theme.series(1))
         for curve, colour, (label, picture) in zip(self.curves, colours, self._pictures, strict=False):
             found = (picture.at(int(point.y()), int(point.x())) for point in points)
             values = np.array([np.nan if value is None else value.sum() / value.size for value in found])
