@@ -34,6 +34,7 @@ class Theme:
     error: str
     presentation: bool = False
     pixel_ratio: float = 1.0  # of the device being drawn on
+    paper: bool = False
 
 
 LIGHT = Theme(
@@ -85,7 +86,7 @@ def apply(dark: bool, presentation: bool = False) -> None:
 def on_paper(pixel_ratio: float) -> Iterator[None]:
     """Hand out the light colours for a moment, without restyling the window."""
     global _current
-    shown, _current = _current, replace(LIGHT, presentation=_current.presentation, pixel_ratio=pixel_ratio)
+    shown, _current = _current, replace(LIGHT, presentation=_current.presentation, pixel_ratio=pixel_ratio, paper=True)
     try:
         yield
     finally:
@@ -116,7 +117,8 @@ def pen(name: str, width: float = 2, dashed: bool = False) -> QPen:
 
 def stroke(ink: QColor | str, width: float = 1, style: Qt.PenStyle = Qt.PenStyle.SolidLine) -> QPen:
     """A plot's pen. Qt counts its width in the device's own pixels, which are tiny on HiDPI screens and in exports."""
-    return pg.mkPen(ink, width=width * _current.pixel_ratio, style=style)
+    is_hairline = width <= 1 and not _current.paper  # a jagged line any wider is many times slower to paint
+    return pg.mkPen(ink, width=width * (1 if is_hairline else _current.pixel_ratio), style=style)
 
 
 def icon(name: str) -> QIcon:

@@ -132,7 +132,7 @@ class Curves(Figure):
         others = [run for run in runs.all.values() if next(iter(run.values())).stage == "search"][-MOST_FAINT_RUNS:]
         last = max(2, *self._chosen, *newest)
         for name, track in self.tracks.items():
-            track.draw(self._chosen, newest, others, last, decides=name == deciding)
+            track.draw(self._chosen, newest, others, last, decides=name == deciding and bool(others))
 
     def _arrange(self, names: list[str]) -> None:
         if names != list(self.tracks):

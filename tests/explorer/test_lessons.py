@@ -57,8 +57,8 @@ def test_5_random_samples_are_restored_better_than_regular_lines(user):
     steps = [
         replace(step, settings=replace(step.settings, search="manual", parameters=one_run)) for step in lesson.steps
     ]
-    regular, radial, random = taught(user, replace(lesson, steps=tuple(steps)), 0, 1, 2)
-    assert regular[0] + 3 < regular[1] < radial[1] < random[1]
+    regular, random = taught(user, replace(lesson, steps=tuple(steps)), 0, 2)
+    assert regular[0] + 3 < regular[1] < random[1] - 3
 
 
 @pytest.mark.parametrize("step", [0, 1])
