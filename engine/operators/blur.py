@@ -8,12 +8,12 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from engine.operators.base import Operator, centred_at_origin, conjugate_gradients, dot, to_array, to_tensor
+from engine.operators.highlights import CLIPPED_FROM, highlights
 from engine.problem import BlurProblem
 
 WEIGHT_FLOOR = 0.02  # in W = 1 / (|H|^2 + floor)
 # Blocks are hidden on a lattice and scored without their rim, so noise shared with neighbours cannot be predicted.
 HIDDEN_BLOCK, HIDDEN_PERIOD = 5, 15
-CLIPPED_FROM = 0.98  # of the ceiling: compression leaves ripples on a clipped plateau
 
 
 class Blur(Operator):
@@ -33,9 +33,9 @@ class Blur(Operator):
         self.window = (..., slice(top, top + self.shape[0]), slice(left, left + self.shape[1]))
         self.spectrum = self._transform(problem.kernel)
         self.gain = self.spectrum.abs().square()
-        clipped = self.load(problem.measured >= CLIPPED_FROM * problem.ceiling())
-        self.clipped = clipped if clipped.any() else None
-        self.observed = 1 - clipped
+        clipped, lamps = highlights(problem)
+        self.observed = self.load(~(clipped | lamps))
+        self.clipped = self.load(clipped) if (clipped | lamps).any() else None
         self.hidden: Tensor | None = None
 
     def _layout(self, problem: BlurProblem) -> tuple[tuple[int, int], tuple[int, int]]:

@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterator, Sequence
 from itertools import product
 
 from engine.pnp.choice import Choice
-from engine.pnp.evaluator import LARGEST_BATCH, Evaluator, Step
+from engine.pnp.evaluator import Evaluator, Step
 from engine.pnp.space import Point, Space
 from engine.records import Evaluation, loss
 
@@ -19,9 +19,11 @@ STAR = [offset for offset in BOX if offset.count(0) >= 2]  # for a network too c
 class AdaptiveSearch:
     def __init__(self, evaluator: Evaluator, space: Space, choice: Choice) -> None:
         self.evaluator, self.space, self.choice = evaluator, space, choice
+        # Whether weighted GCV agrees with held-out error shows only once the latter's minimum has been found.
+        self.is_bracketed = False
         self.runs: dict[Point, list[Evaluation]] = {}
         self.is_wide = evaluator.batch >= WIDE_FROM.get(evaluator.denoiser.device.type, math.inf)
-        self.stencil = BOX if evaluator.batch == LARGEST_BATCH else STAR
+        self.stencil = BOX if evaluator.capacity >= 4 * len(BOX) else STAR
 
     @property
     def expected_evaluations(self) -> int:
@@ -32,7 +34,8 @@ class AdaptiveSearch:
         yield from self._in_stencils() if self.is_wide else self._along_axes()
 
     def _losses(self) -> dict[Point, float]:
-        criterion, _ = self.choice.given([each for run in self.runs.values() for each in run])
+        evaluations = [each for run in self.runs.values() for each in run]
+        criterion, _ = self.choice.given(evaluations if self.is_bracketed else [])
         return {point: min(loss(each, criterion) for each in run) for point, run in self.runs.items()}
 
     def _best(self) -> Point:
@@ -54,6 +57,8 @@ class AdaptiveSearch:
         stride = yield from self._sweep(0, 1, growth=2)
         while (stride := stride / 2) >= 1:
             yield from self._sweep(0, stride)
+        self.is_bracketed = True
+        yield from self._sweep(0, 1)
         for scale in SCALES:
             for axis, size in ((1, scale), (2, scale), (0, scale / 2)):
                 yield from self._sweep(axis, size)
@@ -62,7 +67,7 @@ class AdaptiveSearch:
         """Walk along one axis, up or else down, for as long as that helps; give the last stride."""
         for direction in (1, -1):
             moves = 0
-            while self._can_afford_a_run():
+            while self._can_afford_a_run(is_urgent=axis == 0 and stride >= 1):
                 offset = [direction * stride * (each == axis) for each in range(3)]
                 if not (yield from self._try(self._best(), [offset])):
                     break
@@ -71,10 +76,10 @@ class AdaptiveSearch:
                 break
         return stride
 
-    def _can_afford_a_run(self) -> bool:
-        """A search whose start has proved clearly wrong has further to go, and may spend more."""
+    def _can_afford_a_run(self, is_urgent: bool) -> bool:
+        """A search whose start has proved clearly wrong may spend more on finding lambda."""
         best, losses = self._best(), self._losses()
-        is_far = abs(best[0] - self.space.start[0]) > 1.5 * self.space.steps[0]
+        is_far = is_urgent and abs(best[0] - self.space.start[0]) > 1.5 * self.space.steps[0]
         is_far &= not next(iter(losses.values())) - losses[best] < CLEAR_GAIN * abs(losses[best])
         spent = sum(map(len, self.runs.values())) + len(self.runs[best])
         return len(self.runs) < 3 or spent <= self.space.budget * (FAR_BUDGETS if is_far else 1)
@@ -89,3 +94,5 @@ class AdaptiveSearch:
                 # A best lambda on the stencil's rim may lie much further out: stride on, then close in again.
                 on_rim = abs(centre[0] - previous[0]) > 1.9 * stride * self.space.steps[0]
                 stride *= 2 if on_rim and scale == 1 else 0.5
+            self.is_bracketed = True
+            centre = self._best()

@@ -58,7 +58,7 @@ class Bench:
     def space(self) -> Space:
         operator, white = self.evaluator.complete, self.evaluator.white
         first_image = white * to_array(operator.crop(operator.start(self.evaluator.y)))
-        # Far too low a lambda lies on a plateau with no slope to follow, so a given sigma cannot start the search there.
+        # Far too low a lambda lies on a plateau with no slope to follow, so no given sigma starts the search there.
         sigma = max(self.summary.sigma, 0 if self.summary.sigma_estimated else 0.8 * estimate_sigma(self.tuned))
         return space_for(self.tuned, first_image, sigma, self.choice, self.algorithm)
 

@@ -49,17 +49,19 @@ class Evaluator:
         self.variance = sigma**2 * (2 if y.is_complex() else 1)
         self.data = torch.stack([self.y, _probe(y, seed)])
         self.count, self.weighted_count = float(self.operator.observed.sum()), float(self.operator.weighted_count())
-        self.batch = self._batch_size()
+        self.capacity = self._capacity()
+        self.batch = int(np.clip(self.capacity, 1, LARGEST_BATCH))
         self.known: dict[Run, list[Evaluation]] = {}
 
-    def _batch_size(self) -> int:
+    def _capacity(self) -> float:
+        """How many candidates fit in the device's memory and in the time of one step."""
         state, network, device = self.operator.start(self.data), self.denoiser.network, self.denoiser.device
         pixels = self.denoiser.passes(state) * state.shape[-2:].numel()
         size = STEP_SECONDS * MULTIPLY_ADDS_A_SECOND[device.type] / (pixels * network.multiply_adds())
         if device.type == "cuda":
             activations = 12 * pixels * network.head.out_channels / 4**network.compact
             size = min(size, 0.5 * torch.cuda.mem_get_info(device)[0] / (activations + 12 * self.data.nbytes))
-        return int(np.clip(size, 1, LARGEST_BATCH))
+        return size
 
     def remember(self, evaluations: Iterable[Evaluation]) -> None:
         """Take earlier evaluations as done. Their scores against a truth are left behind."""

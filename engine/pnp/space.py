@@ -72,7 +72,7 @@ def space_for(problem: Problem, first_image: np.ndarray, sigma: float, choice: C
         # Correlated noise is stronger where the image lies than at the high frequencies where sigma was read.
         sigma *= math.sqrt(min(2 * choice.colour, 30)) if choice.colour > 1 else 1
         noisiness, amplification = sigma / contrast / 0.03, _amplification(problem.kernel) / 0.1
-        weight, budget = 0.165 * amplification**0.31, 160 if choice.held_out else 125
+        weight, budget = 0.165 * amplification**0.31, 190 if choice.on_trial else 150 if choice.held_out else 125
         if choice.held_out:  # a lower first tau keeps mu0, and so the iterative data step, well conditioned
             tau, length = min(0.55 * contrast, 100 * sigma), 10 * noisiness**-0.2
         else:
@@ -82,7 +82,9 @@ def space_for(problem: Problem, first_image: np.ndarray, sigma: float, choice: C
     else:
         noisiness = sigma / contrast / 0.03
         weight, tau, length = 0.8, 0.5 * contrast, min(24 * noisiness**-0.12, 27)
-        budget, steps = 104, (0.4, 0.7, 0.0)  # a longer run is always a little better, so the length is not searched
+        # A longer run is always a little better, so the length is not searched. Nor is the first tau under a mask of
+        # lines: a high one removes their ghosts, which hidden samples on those same lines cannot see.
+        budget, steps = 100, (0.4, 0.7 if problem.readout_axis() is None else 0.0, 0.0)
     if algorithm != natural_algorithm(problem):
         weight, length = (0.8, 16) if algorithm == "admm" else (0.05, 30)
         budget *= 2
