@@ -40,17 +40,18 @@ class RunControls(QWidget):
         column.addWidget(row(self.buttons["pause"], self.buttons["stop"], self.buttons["save"]))
         for changed in (self.runner.changed, loader.changed, self.state.results_changed, self.state.settings_changed):
             changed.connect(self._reflect)
+        exports.stage.preview_changed.connect(self._reflect)
         self._reflect()
 
     def _reflect(self) -> None:
-        runner, state = self.runner, self.state
+        runner, state, stage = self.runner, self.state, self.exports.stage
         resumable = runner.main.paused or runner.interrupted
         self.tune.setText("Recons&truct" if state.settings.search == "manual" else "&Tune")
         self.tune.setEnabled(state.scene is not None or self.loader.busy)
         self.pause.setText("&Resume" if resumable else "&Pause")
         self.pause.setEnabled(resumable or runner.main.busy)
         self.stop.setEnabled(runner.active is not None or (self.loader.busy and state.scene is not None))
-        self.save.setEnabled(self.exports.stage.images.shown is not None and not runner.main.busy)
+        self.save.setEnabled((stage.shown is not None or stage.sketch is not None) and not runner.main.busy)
 
     def _tune(self) -> None:
         if isinstance(typing_in := QApplication.focusWidget(), QAbstractSpinBox):

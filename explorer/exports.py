@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QApplication
 
@@ -12,7 +13,6 @@ from engine.errors import InputError
 from engine.files.outputs import check_outputs
 from engine.files.workspace import Workspace
 from engine.files.writing import check_output, save_result
-from engine.records import Pick
 from engine.scene import Scene
 from explorer.prompts import ask_save
 from explorer.stage import Stage
@@ -56,7 +56,7 @@ class Exports(QObject):
         """The command that gives the image on show: the search itself for its result, or else fixed parameters."""
         from explorer.commands.as_text import as_command
 
-        state, key = self.state, self.stage.images.shown
+        state, key = self.state, self.stage.shown
         settings = state.settings
         if key and (pick := state.pick(key)):
             settings = next((each for method, each in state.tuned_with.items() if method == key[0]), settings)
@@ -88,15 +88,21 @@ class Exports(QObject):
         return True
 
     def _save_image(self, path: Path, kind: str) -> None:
-        scene, key = self.state.scene, self.stage.images.shown
-        if scene is not None and key is not None and self._may_write(path, scene, check_output):
-            self.stage.runner.complete(key, partial(self._write_image, path, PNG_BITS.get(kind), scene), whole=True)
-
-    def _write_image(self, path: Path, bits: int | None, scene: Scene, pick: Pick) -> None:
-        if (image := pick.image) is None or pick.region is not None:
-            self.state.complain("This pin covers only the tuning region. Save the pick that it was made from.")
+        scene, key, sketch = self.state.scene, self.stage.shown, self.stage.sketch
+        if scene is None or not self._may_write(path, scene, check_output):
             return
-        self.writer.write(partial(save_result, path, image, scene, bits), partial(self._done, path))
+
+        def write(image: np.ndarray | None) -> None:
+            if image is None or image.shape != scene.problem.image_shape:
+                self.state.complain("Nothing was saved: what is on show does not cover the whole image.")
+            else:
+                save = partial(save_result, path, image, scene, PNG_BITS.get(kind))
+                self.writer.write(save, partial(self._done, path))
+
+        if key is None:
+            write(sketch)
+        else:
+            self.stage.runner.complete(key, lambda pick: write(pick.image), whole=True)
 
     def _done(self, path: Path, notes: list[str] | None) -> None:
         if notes:

@@ -50,6 +50,7 @@ class Menus(QObject):
         ):
             fill(self._submenu(None, title))
         self.state.results_changed.connect(self._reflect)
+        window.stage.preview_changed.connect(self._reflect)
         self._reflect()
 
     def _file(self, menu: QMenu) -> None:
@@ -84,7 +85,7 @@ class Menus(QObject):
         state, stage, add = self.state, self.window.stage, partial(self._add, menu)
         tip = "Those that the last change of problem, or the last tuning, replaced"
         add("&Bring back earlier results", tip, state.unshelve, Keys.Undo, needs=lambda: state.shelved)
-        add("&Pin the result", "Keep it, to compare others with", stage.pin, "Ctrl+D", needs=lambda: stage.images.shown)
+        add("&Pin the result", "Keep it, to compare others with", stage.pin, "Ctrl+D", needs=lambda: stage.shown)
         add("&Draw the kernel or mask…", "With the mouse", self.window.operator.paint, needs=self._scene)
         copy = self.window.exports.copy_command
         add("&Copy as command", "The command that gives the image on show", copy, "Ctrl+Shift+C", needs=self._scene)
@@ -184,7 +185,7 @@ class Menus(QObject):
         from explorer.dialogs.folder import FolderDialog
 
         assert self.state.scene is not None
-        pick = self.state.pick(self.window.stage.images.shown)
+        pick = self.state.pick(self.window.stage.shown)
         parameters = pick.evaluation.parameters if pick else None
         self.window.stage.runner.rest()
         present(FolderDialog(self.state.scene, self.state.settings, parameters, self.window))

@@ -3,7 +3,7 @@
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QSplitter, QTabWidget, QVBoxLayout, QWidget
 
 from engine.parameters import Parameters, PnpParameters
@@ -22,6 +22,8 @@ from explorer.views.tikhonov import TikhonovView
 
 
 class Stage(QSplitter):
+    preview_changed = Signal()
+
     def __init__(self, state: State) -> None:
         super().__init__(Qt.Orientation.Vertical, childrenCollapsible=False)
         self.state = state
@@ -30,12 +32,19 @@ class Stage(QSplitter):
         self.explanation = label(role="muted")
         self.runner = Runner(state, lambda: (self.landscape.centre, self.landscape.pairs))
         self._awaited: tuple[Key, Pick | None] | None = None  # an entry being computed, and what it will replace
+        self._previewing = False
+        self.sketch: np.ndarray | None = None  # a preview that the user asked for, such as a learned filter's
         self._method: str | None = None
         self._lay_out()
         self._connect()
 
+    @property
+    def shown(self) -> Key | None:
+        """The entry in the middle pane, unless a preview covers it."""
+        return None if self._previewing else self.images.shown
+
     def look_at(self, key: Key) -> None:
-        self.images.set_preview(None)
+        self._show_preview(None)
         self.images.set_frames([])
         self.images.show_entry(key)
         self._follow_shown()
@@ -48,11 +57,11 @@ class Stage(QSplitter):
 
     def preview(self, image: np.ndarray, title: str, by_user: bool) -> None:
         if by_user or not (self.runner.main.busy or any(each.picks for each in self.state.results.values())):
-            self.images.set_preview(image, title)
+            self._show_preview(image, title, by_user)
 
     def pin(self, key: Key | None = None) -> None:
         """Pin an entry, or the one on show, and put it beside whatever is shown next."""
-        key = key or self.images.shown
+        key = key or self.shown
         entry = next((entry for entry in self.picks.entries if entry.key == key), None)
         if entry is not None and entry.key[0] != "pin":
             method = "Tikhonov" if entry.key[0] == "tikhonov" else "PnP"
@@ -107,10 +116,18 @@ class Stage(QSplitter):
         self.picks.unpin_requested.connect(self._unpin)
         self.tikhonov.previewed.connect(self.preview)
 
+    def _show_preview(self, image: np.ndarray | None, title: str = "", by_user: bool = False) -> None:
+        was_previewing, self._previewing = self._previewing, image is not None
+        self.sketch = image if by_user else None
+        self.images.set_preview(image, title)
+        if by_user or was_previewing != self._previewing:
+            self.picks.select(self.shown)
+            self.preview_changed.emit()
+
     def _follow_scene(self) -> None:
         assert self.state.scene is not None
         self.images.set_entries([])
-        self.images.set_preview(None)
+        self._show_preview(None)
         self.images.set_problem(self.state.scene.problem, self.state.scene.truth)
 
     def _follow_settings(self) -> None:
@@ -121,7 +138,8 @@ class Stage(QSplitter):
         if settings.method != self._method:
             self._method = settings.method
             self.tabs.setCurrentWidget(self.plots if settings.method == "pnp" else self.tikhonov)
-            self.look_at((settings.method, "result"))
+            if self.state.pick((settings.method, "result")):
+                self.look_at((settings.method, "result"))
 
     def _follow_region(self) -> None:
         scene, wanted = self.state.scene, self.state.settings.region
@@ -133,14 +151,14 @@ class Stage(QSplitter):
         self.images.set_entries(listed)
         if self._awaited and state.pick(self._awaited[0]) is not self._awaited[1]:
             self._awaited = None
-            self.images.set_preview(None)
+            self._show_preview(None)
         self.picks.set_entries(listed)
         self.landscape.set_results(state.results.get("pnp"))
         self.tikhonov.set_results(state.results.get("tikhonov"))
         self._follow_shown()
 
     def _follow_shown(self) -> None:
-        key = self.images.shown
+        key = self.shown
         pick = self.state.pick(key)
         focus = pick.evaluation.parameters if pick and key and key[0] == "pnp" else None
         self.picks.select(key)

@@ -13,7 +13,7 @@ from explorer.lessons import bundled
 from explorer.menus import apply_theme
 from explorer.panels.fields import Number
 from tests.benchmarks.soak import Soak
-from tests.explorer.driver import Answer, Key, QTest, pause, wait_until
+from tests.explorer.driver import Answer, Key, QTest, pause, wait_until, write_case
 
 LESSON = """
 title = "Mine"
@@ -124,16 +124,36 @@ def test_a_teachers_lesson_asks_before_replacing_work_and_then_steps_freely(user
     assert user.dialog(QMessageBox) is None and not panel.isVisible()
 
 
-def test_the_folder_study_and_learn_dialogs_start_from_the_windows_work(user):
+def test_the_folder_and_study_dialogs_start_from_the_windows_work(user):
     pick = user.tune().picks["result"]
     user.menu("Run", "Apply to a folder")
     assert user.dialog().parameters == pick.evaluation.parameters and user.runner.idle
     QTest.keyClick(user.dialog(), Key.Key_Escape)
     user.menu("Run", "Study")
     assert user.dialog().settings == user.state.settings
-    QTest.keyClick(user.dialog(), Key.Key_Escape)
-    user.menu("Run", "Learn")
-    assert user.dialog().problem is user.state.scene.problem
+
+
+def test_what_is_learned_is_applied_to_the_windows_image_and_can_be_saved(user, tmp_path):
+    (examples := tmp_path / "examples").mkdir()
+    for seed in range(4):
+        write_case(tmp_path, name=f"sharp{seed}", seed=9 * seed)[2].rename(examples / f"{seed}.npy")
+    user.select(user.window.operator.borders, "Periodic")
+    user.loaded()
+    for button, name in (("filter", "free.npy"), ("apply", "learned.npy")):
+        user.menu("Run", "Learn")
+        dialog = user.dialog()
+        QTest.keyClicks(dialog.folder.line, str(examples))
+        user.click(dialog.start_button)
+        wait_until(lambda dialog=dialog: not dialog.worker.busy)
+        user.click(getattr(dialog, button))
+        dialog.reject()
+        user.settle()
+        user.click(user.buttons["save"])
+        user.choose_file(tmp_path / name)
+        user.settle()
+        assert np.array_equal(np.load(tmp_path / name), user.picture)
+    assert np.array_equal(user.picture, user.state.pick(("tikhonov", "manual")).image)
+    assert not np.array_equal(user.picture, np.load(tmp_path / "free.npy"))
 
 
 @pytest.mark.parametrize(("typed", "value"), [("3e-6", 3e-6), (" 0,5 ", 0.5), ("7", 1), ("nan", 0.25), ("x", 0.25)])

@@ -24,6 +24,7 @@ def test_from_launch_to_a_saved_result_of_ones_own_file_in_four_actions(launch, 
     user.click(user.window.image.open)
     user.choose_file(photo)
     user.settle()
+    assert (user.error, user.state.recipe.source) == ("", str(photo))
     assert user.window.image.mode.buttons["restore"].isChecked()
     assert "kernel is needed" in user.notice and user.images.panes[1].title == "Tikhonov preview"
     user.click(user.window.banner.offer)
@@ -65,7 +66,7 @@ def test_an_mri_run(user, case):
     assert results.picks["result"].scores["ssim"] > 0.5 and "oracle" in results.picks
 
 
-def test_pause_holds_stop_keeps_and_the_stopped_result_is_saved_from_all_the_data(user, tmp_path):
+def test_pause_resumes_stop_keeps_and_the_stopped_result_is_saved_from_all_the_data(user, tmp_path):
     user.start_long_run()
     assert user.window.status.progress.isVisible() and not user.buttons["save"].isEnabled()
     user.press("F6")
@@ -120,6 +121,7 @@ def test_an_edit_puts_the_results_aside_keeps_the_pins_and_can_be_undone(user):
     user.select(user.window.operator.builder, "Disk")
     user.settle(background=True)
     assert not user.state.results and list(user.state.pins) == ["PnP #1"] and "put aside" in user.notice
+    assert user.images.panes[1].title == "Tikhonov preview" and not user.buttons["save"].isEnabled()  # not the pin
     user.click(user.window.banner.offer)
     assert user.results.image is image and user.window.operator.builder.currentText() == "photo-kernel.npy"
 
