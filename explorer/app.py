@@ -52,6 +52,7 @@ def run(path: str | Path | None) -> int:
     window = launch(path)
 
     def leave(number: int) -> None:
+        application.setQuitOnLastWindowClosed(False)  # which would exit with 0
         window.abandon()
         application.exit(128 + number)
 
