@@ -1,6 +1,9 @@
 """MAT files up to version 7.3. Arrays in cells and structs are named as MATLAB would: kernels{3}, scan.data."""
 
 import math
+import pickle
+import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -15,6 +18,17 @@ from engine.files.entries import Entry, Index, Reading, in_memory, read_whole
 from engine.files.formats.hdf5 import dataset_entry
 from engine.limits import MAX_UNPACKED_VALUES
 
+_LOADMAT = """
+import pickle, sys
+sys.path, path, names = pickle.load(sys.stdin.buffer)
+try:
+    from scipy.io import loadmat
+    answer = loadmat(path, variable_names=names)
+except Exception as error:
+    answer = error
+pickle.dump(answer, sys.stdout.buffer, protocol=5)
+"""
+
 
 @contextmanager
 def open_entries(path: Path, reading: Reading) -> Iterator[list[Entry]]:
@@ -22,26 +36,53 @@ def open_entries(path: Path, reading: Reading) -> Iterator[list[Entry]]:
         with h5py.File(path) as file:
             yield [entry for name in file if not name.startswith("#") for entry in _stored(name, file[name])]
     else:
-        yield [entry for variable in scipy.io.whosmat(path) for entry in _variable(path, reading, *variable)]
+        yield list(_variables(path, reading))
 
 
-def _variable(path: Path, reading: Reading, name: str, shape: tuple[int, ...], kind: str) -> Iterator[Entry]:
-    if math.prod(shape) > MAX_UNPACKED_VALUES or math.prod(sorted(shape)[-2:]) > reading.most_pixels:
-        yield Entry(name, shape, np.dtype(float), read_whole(shape, partial(_load, path, name, kind)))
-    else:  # only loading tells whether it is complex, or what a cell holds
-        yield from _nested(name, _load(path, name, kind))
+def _variables(path: Path, reading: Reading) -> Iterator[Entry]:
+    variables = scipy.io.whosmat(path)
+    small = {  # only loading tells whether one is complex, or what a cell holds
+        name: kind
+        for name, shape, kind in variables
+        if math.prod(shape) <= MAX_UNPACKED_VALUES and math.prod(sorted(shape)[-2:]) <= reading.most_pixels
+    }
+    values = _load(path, small) if small else {}
+
+    def load_large(name: str, kind: str) -> np.ndarray:
+        return _load(path, {name: kind})[name]
+
+    for name, shape, kind in variables:
+        if name in small:
+            yield from _nested(name, values[name])
+        else:
+            yield Entry(name, shape, np.dtype(float), read_whole(shape, partial(load_large, name, kind)))
 
 
-def _load(path: Path, name: str, kind: str) -> np.ndarray:
-    value = scipy.io.loadmat(path, variable_names=[name])[name]
-    # MATLAB stores whole-numbered doubles as small integers. SciPy's `mat_dtype` undoes that but drops imaginary parts.
-    return value.astype(kind) if kind in ("double", "single") and value.dtype.kind in "iu" else value
+def _load(path: Path, kinds: dict[str, str]) -> dict[str, np.ndarray]:
+    """The named variables. A wrong type tag crashes SciPy's compiled reader, so that runs in a process of its own."""
+    request = pickle.dumps((sys.path, str(path), list(kinds)))
+    child = subprocess.run([sys.executable, "-P", "-c", _LOADMAT], input=request, capture_output=True)
+    if child.returncode:
+        raise ValueError("SciPy's reader crashed on it")
+    values = pickle.loads(child.stdout)  # the child's own pickle of arrays, never bytes of the user's file
+    if isinstance(values, Exception):
+        raise values
+    for name, kind in kinds.items():
+        # MATLAB stores whole-numbered doubles as small integers. `mat_dtype` undoes that but drops imaginary parts.
+        if kind in ("double", "single") and values[name].dtype.kind in "iu":
+            values[name] = values[name].astype(kind)
+    return values
+
+
+def _dense(matrix: scipy.sparse.spmatrix) -> np.ndarray:
+    matrix.tocsc().check_format(full_check=True)  # `toarray` would write wherever a damaged index points
+    return matrix.toarray()
 
 
 def _nested(name: str, value: np.ndarray | scipy.sparse.spmatrix) -> Iterator[Entry]:
     if not isinstance(value, np.ndarray):
         if scipy.sparse.issparse(value):
-            yield Entry(name, value.shape, value.dtype, read_whole(value.shape, value.toarray))
+            yield Entry(name, value.shape, value.dtype, read_whole(value.shape, partial(_dense, value)))
     elif value.dtype.names:
         for number, item in enumerate(value.ravel("F"), 1):
             for field in value.dtype.names:

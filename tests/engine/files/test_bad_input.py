@@ -6,6 +6,7 @@ import nibabel
 import numpy as np
 import pytest
 import scipy.io
+import scipy.sparse
 import tifffile
 from PIL import Image
 
@@ -76,6 +77,18 @@ def test_truncated_files(tmp_path, refused, end, kept):
     WRITERS[end](path)
     path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
     refused(path.name, "cut short|bytes, but its header", blur_scene, path)
+
+
+@pytest.mark.parametrize(
+    ("value", "sound", "corrupt"),
+    [(PIXELS, [2, PIXELS.size], [253, PIXELS.size]), (scipy.sparse.eye(9, format="csc"), [5, 36, 0], [5, 36, 2**30])],
+    ids=["type tag", "sparse index"],
+)
+def test_a_corrupt_mat_file_does_not_crash_the_program(tmp_path, refused, value, sound, corrupt):
+    path = tmp_path / "a.mat"
+    scipy.io.savemat(path, {"image": value})
+    path.write_bytes(path.read_bytes().replace(np.int32(sound).tobytes(), np.int32(corrupt).tobytes()))
+    refused("a.mat", "damaged", blur_scene, path)
 
 
 def test_a_jpeg_named_png_opens(tmp_path):
