@@ -245,6 +245,16 @@ def test_a_display_that_does_not_work_is_a_message_and_not_an_abort():
     assert process.returncode == 2
 
 
+@pytest.mark.skipif(os.name == "nt", reason="a closed pipe is another error there")
+@pytest.mark.parametrize(("option", "unbuffered"), [("--help", ""), ("--version", "1")])
+def test_a_closed_pipe_ends_the_command_quietly(option, unbuffered):
+    script = "import sys; from explorer.cli import main; sys.exit(main())"
+    with python(script, option, PYTHONUNBUFFERED=unbuffered) as process:
+        process.stdout.close()
+        assert process.stderr.read() == ""
+    assert process.returncode == 141
+
+
 IMPORTS = """
 import contextlib, importlib, pkgutil, sys
 from explorer.cli import main
