@@ -63,7 +63,7 @@ def _file_dialog(parent: QWidget, title: str, filters: list[str], then: Callable
     dialog.setNameFilters(filters)
 
     def chosen() -> None:
-        paths = [Path(file) for file in dict.fromkeys(dialog.selectedFiles())]  # Qt may list a typed one twice
+        paths = [Path(file) for file in dialog.selectedFiles()]
         remember("folder", str(paths[0].parent))
         then(*paths)
 

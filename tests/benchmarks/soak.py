@@ -57,6 +57,11 @@ class Soak:
         self._check()
 
     def finish(self):
+        """After all that, the window must still tune."""
+        self.stop()
+        self.user.loaded()
+        tune_afresh(self.user, self.cases[0][0])
+        self._check()
         self.user.window.abandon()
         assert not running_threads()
 
@@ -173,6 +178,16 @@ class Soak:
                 self.results_checked += 1
 
 
+def tune_afresh(user, path):
+    user.drop(path)
+    if user.dialog(QMessageBox):
+        user.answer(Answer.Discard)
+    user.loaded()
+    user.state.configure(method="pnp", criterion="auto", search="grid", grid=TINY_GRID)
+    assert user.tune().finished
+    user.settle(background=True)
+
+
 def resident_megabytes():
     """Linux only."""
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
@@ -184,13 +199,7 @@ def memory_over(tunings, user, cases):
     """Resident memory after each tuning, of a newly opened file, with its landscape filled in."""
     sizes = []
     for index in range(tunings):
-        user.drop(cases[index % len(cases)][0])
-        if user.dialog(QMessageBox):
-            user.answer(Answer.Discard)
-        user.loaded()
-        user.state.configure(search="grid", grid=TINY_GRID)
-        user.tune()
-        user.settle(background=True)
+        tune_afresh(user, cases[index % len(cases)][0])
         sizes.append(resident_megabytes())
     return sizes
 

@@ -15,7 +15,6 @@ from PySide6.QtWidgets import (
     QDialog,
     QFileDialog,
     QLineEdit,
-    QListView,
     QMenu,
     QMessageBox,
     QStyle,
@@ -163,7 +162,9 @@ class User:
     def choose_file(self, path, replace=False):
         dialog = self.dialog(QFileDialog)
         field = dialog.findChild(QLineEdit, "fileNameEdit")
-        dialog.findChild(QListView, "listView").clearSelection()  # as typing does, in an active window
+        dialog.activateWindow()
+        field.setFocus()
+        wait_until(field.hasFocus, 5)  # or the dialog would rewrite the text from its list's selection
         field.setText(str(path))  # as if pasted: typing would set off a completion at every letter
         if replace:  # Qt asks about that in an event loop of its own
             QTimer.singleShot(0, lambda: self.answer(Answer.Yes))

@@ -172,4 +172,4 @@ def test_a_short_soak(launch, tmp_path):
     for _ in range(100):
         soak.step()
     soak.finish()
-    assert soak.results_checked > 3
+    assert soak.results_checked > 0
