@@ -96,12 +96,14 @@ class Exports(QObject):
             if image is None or image.shape != scene.problem.image_shape:
                 self.state.complain("Nothing was saved: what is on show does not cover the whole image.")
             else:
+                self.state.say("")
                 save = partial(save_result, path, image, scene, PNG_BITS.get(kind))
                 self.writer.write(save, partial(self._done, path))
 
         if key is None:
             write(sketch)
         else:
+            self.state.say(f"{path.name} is not saved yet. It will be once it has been computed from all the data.")
             self.stage.runner.complete(key, lambda pick: write(pick.image), whole=True)
 
     def _done(self, path: Path, notes: list[str] | None) -> None:

@@ -16,7 +16,7 @@ from explorer.prompts import Button, ask
 from explorer.worker import Errand
 
 DELAY_MS = 3000
-MS_PER_MILLION_VALUES = 1000  # a large image is copied less often
+VALUES_PER_MS, EVALUATIONS_PER_MS = 1000, 1  # larger work is copied less often, so that copying stays a small share
 
 
 class Recovery(QObject):
@@ -65,7 +65,10 @@ class Recovery(QObject):
 
     def _schedule(self) -> None:
         if not self._timer.isActive() and self.state.scene is not None:
-            wait = DELAY_MS + self.state.scene.problem.measured.size * MS_PER_MILLION_VALUES // 10**6
+            evaluations = sum(len(results.evaluations) for results in self.state.results.values())
+            wait = (
+                DELAY_MS + self.state.scene.problem.measured.size // VALUES_PER_MS + evaluations // EVALUATIONS_PER_MS
+            )
             self._timer.start(wait if self.state.unsaved else 0)
 
     def _update(self) -> None:
