@@ -57,6 +57,8 @@ def run_study(study: Study, out: str | Path) -> Iterator[Progress]:
 
     # Means over different images could not be compared, so a bad one stops the study, and before the long run.
     for scene in scenes():
+        if scene.truth is None:
+            raise InputError(f"{scene.recipe.source}: nothing to score against: use fully sampled k-space and a mask")
         yield Progress(f"Checking {Path(scene.recipe.source).name}", 0)
     out = make_folder(out)
     check_outputs([out / name for name in (CASES, MEANS, *CHARTS)], [*study.images, *study.operators])

@@ -216,3 +216,11 @@ def test_the_study_dialog_charts_what_it_writes(qtbot):
     dialog.chart.refresh()
     heights = [item.opts["height"][0] for item in dialog.chart.plot.items if isinstance(item, BarGraphItem)]
     assert heights == [float(row["ssim"]) for row in table("study/means.csv")] and len(heights) == 3
+
+
+def test_a_study_of_kspace_with_no_truth_is_refused(capsys):
+    kspace = np.fft.fftshift(np.fft.fft2(data.camera()[::16, ::16]))
+    kspace[:, 1::2] = 0
+    np.save("scan.npy", kspace)
+    assert run("study scan.npy --mask radial:0.5 --out results") == 2
+    assert "scan.npy: nothing to score against" in capsys.readouterr().err
