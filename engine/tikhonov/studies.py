@@ -3,11 +3,10 @@
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from engine.batch import Row
+from engine.batch import Progress, Row
 from engine.parameters import TikhonovParameters
 from engine.problem import BlurProblem
 from engine.tikhonov.examples import Plan, gather_examples
@@ -21,14 +20,6 @@ LOSSES: tuple[Loss, ...] = (Norm(2), Huber(), Norm(5))
 PARTS = 3 + len(LOSSES)
 
 
-class Table(NamedTuple):
-    """A step of the studies. One with rows is a finished table, and `activity` is its title."""
-
-    activity: str
-    fraction: float
-    rows: Sequence[Row] = ()
-
-
 def run_studies(
     images: Sequence[str],
     others: Sequence[str],
@@ -36,8 +27,11 @@ def run_studies(
     size: int = 256,
     rotations: int = 10,
     seed: int = 0,
-) -> Iterator[Table]:
-    """`others` are the images of another kind, on which the lambdas learned in 2-D under the 2-norm are tried."""
+) -> Iterator[Progress]:
+    """`others` are the images of another kind, on which the lambdas learned in 2-D under the 2-norm are tried.
+
+    A step with rows is a finished table, and its activity is the title.
+    """
     problem = BlurProblem(np.zeros(np.maximum(kernel.shape, size)), kernel, "reflexive")
     common = Plan(tuple(images), relative=True, size=size, seed=seed)
     signals = replace(common, columns=True, noise=(0.2, 0.25), validation=0.5)
@@ -51,24 +45,24 @@ def run_studies(
     for part, loss in enumerate(LOSSES, 2):
         learned.append((yield from _study("2-D deblurring", part, replace(plan, loss=loss), problem, ("gcv",))))
 
-    waiting, rows = Table("Images of another kind: squared relative error", (PARTS - 1) / PARTS), []
+    waiting, rows = Progress("Images of another kind: squared relative error", (PARTS - 1) / PARTS), []
     for path in others:
         rows.append(
             (yield from reporting(_try(replace(plan, sharp=(path,), rotations=1), problem, learned[0]), waiting))
         )
-    yield waiting._replace(fraction=1, rows=rows)
+    yield replace(waiting, fraction=1, rows=tuple(rows))
 
 
 def _study(
     name: str, part: int, plan: Plan, problem: BlurProblem, extras: tuple[str, ...]
-) -> Generator[Table, None, TikhonovParameters]:
+) -> Generator[Progress, None, TikhonovParameters]:
     report = Report()
     for progress in learn(plan, problem, extras):
         report.absorb(progress)
-        yield Table(f"{name}, {plan.loss}: {progress.activity}", (part + progress.fraction) / PARTS)
+        yield Progress(f"{name}, {plan.loss}: {progress.activity}", (part + progress.fraction) / PARTS)
     assert report.learned is not None
-    rows = [outcome.row() for outcome in report.outcomes.values()]
-    yield Table(f"{name}: learned from {report.learned.origin}", (part + 1) / PARTS, rows)
+    rows = tuple(outcome.row() for outcome in report.outcomes.values())
+    yield Progress(f"{name}: learned from {report.learned.origin}", (part + 1) / PARTS, rows)
     return report.learned.parameters
 
 

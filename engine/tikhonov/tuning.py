@@ -93,7 +93,8 @@ def complete_picks(problem: Problem, settings: Settings, results: Results, truth
         run, parameters = run_for(pick.evaluation.parameters), pick.evaluation.parameters
         twins = (each for each in picks.values() if each.evaluation.parameters == parameters and each.image is not None)
         if pick.image is None:
-            pick = next(twins, None) or (yield from run.pick(pick.evaluation, name == "result", (fraction, fraction)))
+            made = next(twins, None) or (yield from run.pick(pick.evaluation, name == "result", (fraction, fraction)))
+            pick = replace(made, evaluation=pick.evaluation)  # a twin's may date from before the truth
         picks[name] = run.scored(pick)
         yield Update("Completing the picks", fraction, picks={name: picks[name]})
 

@@ -115,6 +115,7 @@ def test_a_late_truth_scores_every_pick_and_finds_the_oracle(names):
     results.run(complete_picks(problem, SETTINGS, results.copy(), truth))
     assert set(results.picks) == {"result", "oracle", *CRITERIA["tikhonov"][1:]}
     assert results.picks["oracle"].scores["ssim"] == max(pick.scores["ssim"] for pick in results.picks.values())
+    assert "ssim" in results.picks["oracle"].evaluation.values
     assert any(each.stage == "landscape" for each in results.evaluations)
     assert not any(update.evaluations for update in complete_picks(problem, SETTINGS, results, truth))
 
