@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
+from engine.operators.coils import root_sum_of_squares
 from engine.operators.fourier import to_kspace
 from engine.problem import MriProblem, Problem, Region
 from explorer.worker import Worker
@@ -84,7 +85,7 @@ def residual(problem: Problem, image: np.ndarray, region: Region | None) -> np.n
 def scores(image: np.ndarray, truth: np.ndarray, region: Region | None) -> dict[str, float]:
     from engine.scores import score
 
-    return score(image, truth[region.slices] if region else truth)
+    return score(image, truth, region)
 
 
 def log_spectrum(image: np.ndarray) -> np.ndarray:
@@ -94,4 +95,4 @@ def log_spectrum(image: np.ndarray) -> np.ndarray:
 def log_magnitude(kspace: np.ndarray) -> np.ndarray:
     """log10 of the coils' root sum of squares; minus infinity where nothing was sampled."""
     with np.errstate(divide="ignore"):
-        return np.log10(np.linalg.norm(kspace, axis=0))
+        return np.log10(root_sum_of_squares(kspace))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from engine.problem import Region
 from engine.records import Pick, Results
 from engine.settings import CRITERIA, LABELS, Method
 
@@ -19,6 +20,7 @@ class Entry:
     pick: Pick
     oracle: Pick | None = None  # that of the same run
     remark: str = ""
+    tuned_on: Region | None = None  # the part of a large image that its run covers
 
     @property
     def name(self) -> str:
@@ -49,13 +51,19 @@ def entries(results: Mapping[Method, Results], pins: Mapping[str, Pick]) -> list
     runs = {method: run for method, run in results.items() if run.picks}
     found = []
     for method, run in runs.items():
+        oracle, tuned_on = run.picks.get("oracle"), run.summary.region if run.summary else None
         for name in sorted(run.picks, key=lambda name: _ORDER.index(name) if name in _ORDER else 1):
-            remark = f"best of {sum('ssim' in each.values for each in run.evaluations):,}" if name == "oracle" else ""
+            remark = f"best of {_contenders(run):,}" if name == "oracle" else ""
             label = LABELS.get(name, name) + (remark and f" ({remark})")
             if len(runs) > 1:
                 label = f"{_METHOD_NAMES[method]}: {label}"
-            found.append(Entry((method, name), label, run.picks[name], run.picks.get("oracle"), remark))
+            found.append(Entry((method, name), label, run.picks[name], oracle, remark, tuned_on))
     return found + [Entry(("pin", label), label, pick) for label, pick in pins.items()]
+
+
+def _contenders(run: Results) -> int:
+    """How many candidates the oracle was chosen from. Those tried by hand do not compete."""
+    return sum("ssim" in each.values and each.stage != "manual" for each in run.evaluations)
 
 
 def _scores(pick: Pick) -> Mapping[str, float]:

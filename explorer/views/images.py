@@ -95,6 +95,12 @@ class ImageArea(QWidget):
             return self._last_image
         return "measured" if self._maker.truth is None else "truth"
 
+    @property
+    def _iterated(self) -> Region | None:
+        """Where PnP's iterations lie in a large image. The box on show may have been moved since they were tuned."""
+        tuned = (entry.tuned_on for (source, _), entry in self._entries.items() if source == "pnp")
+        return next(tuned, None) or self.lens.region
+
     def set_problem(self, problem: Problem | None, truth: np.ndarray | None = None) -> None:
         maker = self._maker
         if problem is maker.problem and truth is maker.truth:
@@ -115,6 +121,8 @@ class ImageArea(QWidget):
 
     def show_entry(self, key: Key | None) -> None:
         self._wish = key
+        if key is not None:
+            self._requested.pop(key, None)  # an earlier request may have been stopped
         self.refresh()
 
     def compare_with(self, choice: Choice | None) -> None:
@@ -147,19 +155,10 @@ class ImageArea(QWidget):
         maker, frame = self._maker, self.scrubber.current
         self._follow_levels()
         measured = maker.measured()
-        left, middle = maker.steps(frame, self.lens.region) if frame else (measured, self._middle())
+        left, middle = maker.steps(frame, self._iterated) if frame else (measured, self._middle())
         options = self._comparisons(frame is not None)
-        usual = (
-            "removed"
-            if frame
-            else "truth"
-            if "truth" in options
-            else "measured"
-            if self.wipe.isChecked()
-            else "residual"
-        )
-        choice = self._comparison if self._comparison in options else usual
-        assert choice is not None
+        wishes = (self._comparison, "removed", "truth", "measured" if self.wipe.isChecked() else "residual")
+        choice = next(wish for wish in wishes if wish and wish in options)
         self.panes = [left, middle, self._right(choice, left, middle, measured)]
         self.slow.settle()
 

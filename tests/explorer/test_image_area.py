@@ -9,7 +9,9 @@ from scipy.ndimage import convolve
 
 from engine.parameters import PnpParameters, TikhonovParameters
 from engine.problem import BlurProblem, MriProblem, Region
-from engine.records import Evaluation, Frame, Pick, Results
+from engine.records import Evaluation, Frame, Pick, Results, Summary
+from engine.scores import score
+from explorer.views import derived
 from explorer.views.entries import entries
 from explorer.views.images import ImageArea
 from explorer.views.picks import GAP, NAME, PARAMETERS, PSNR, SSIM, PicksTable
@@ -176,6 +178,30 @@ def test_a_missing_image_is_asked_for_once(qtbot, area):
         choose(qtbot, area.choosers[1], ("pnp", "gcv"))
     area.refresh()
     assert wanted == [("pnp", "gcv")]
+    area.show_entry(("pnp", "gcv"))  # chosen again, as after Stop
+    assert len(wanted) == 2
+
+
+def test_iterations_stay_where_they_were_tuned_when_the_box_moves(area):
+    tuned = Region(2, 4, 16, 16)
+    summary = Summary("gcv", "", 0.01, True, "cpu", region=tuned)
+    area.set_entries(entries({"pnp": Results([EVALUATION], {"result": Pick(EVALUATION, flat(0.7))}, summary)}, {}))
+    area.set_region(Region(10, 30, 16, 16))
+    area.set_frames([Frame(1, flat(0.3, (16, 16)), flat(0.2, (16, 16)), 0.1)])
+    assert area.panes[1].picture.region == tuned
+
+
+def test_a_part_is_scored_against_the_white_of_the_whole_truth():
+    truth, region = flat(100), Region(0, 0, 16, 16)
+    truth[-1, -1] = 1000
+    assert derived.scores(flat(110, (16, 16)), truth, region) == score(flat(110, (16, 16)), truth, region)
+    assert derived.scores(flat(110, (16, 16)), truth, region)["psnr"] == pytest.approx(40)
+
+
+def test_the_oracle_is_not_the_best_of_what_was_tried_by_hand():
+    scored = replace(EVALUATION, values={"ssim": 0.9})
+    results = Results([scored, replace(scored, stage="manual")], {"oracle": Pick(scored)})
+    assert entries({"pnp": results}, {})[0].remark == "best of 1"
 
 
 def test_scrubbing_shows_both_halves_of_an_iteration(qtbot, area):
