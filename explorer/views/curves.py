@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication
 import pyqtgraph as pg
 
 from engine.parameters import PnpParameters
-from engine.records import Evaluation, Results
+from engine.records import Evaluation, Results, best_of
 from engine.settings import LABELS
 from explorer import theme
 from explorer.views.axis import Plot, number_text
@@ -39,7 +39,7 @@ class Track:
         plot.getAxis("bottom").whole = True
 
     def draw(self, chosen: Run, newest: Run, others: list[Run], last: int, decides: bool) -> None:
-        iterations, values = self._points([chosen])
+        values = self._points([chosen])[1]
         guide = values if np.isfinite(values).any() else self._points([newest, *others])[1]
         low, high = self._range(guide[np.isfinite(guide)])
         log = self.name != "ssim" and low > 0 and high > LOG_FROM * low
@@ -60,11 +60,11 @@ class Track:
             x, y = self._points(runs)
             item.setData(x, placed(y), pen=pen, connect="finite")
         self.best.clear()
-        self.best_iteration = None
-        if np.isfinite(values).any():
-            best = np.nanargmax(values) if self.name == "ssim" else np.nanargmin(values)
-            self.best_iteration = int(iterations[best])
-            self.best.setData([iterations[best]], placed(values[best : best + 1]), **marker(self.name, 10))
+        best = best_of(chosen.values(), "oracle" if self.name == "ssim" else self.name)
+        self.best_iteration = next((k for k, each in chosen.items() if each is best), None)
+        if best is not None:
+            height = placed(np.array([best.values[self.name]]))
+            self.best.setData([self.best_iteration], height, **marker(self.name, 10))
         title = f"<b>{LABELS.get(self.name, self.name)}</b>{' decides' * decides}"
         style = {"color": theme.colour(self.name), "size": f"{QApplication.font().pointSizeF()}pt"}
         if title != self.title.text or any(self.title.opts.get(key) != value for key, value in style.items()):

@@ -8,6 +8,7 @@ from PySide6.QtGui import QFontMetrics, QKeyEvent
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QVBoxLayout, QWidget
 
 from engine.parameters import AXES, Axis, Parameters, PnpParameters
+from engine.pnp.grid import SYMBOLS
 from engine.pnp.planes import PAIRS, Pair, Plane, plane, search_path
 from engine.records import Evaluation, Results
 from engine.settings import CRITERIA, LABELS
@@ -15,7 +16,7 @@ from explorer import theme
 from explorer.views.axis import number_text
 from explorer.views.contours import Bands, Key
 from explorer.views.figure import LIVE_PACE_MS, Figure
-from explorer.views.plane_plot import SYMBOLS, PlanePlot, placed
+from explorer.views.plane_plot import PlanePlot, placed
 from explorer.views.runs import Runs
 from explorer.views.widgets import ARROWS, Caption
 

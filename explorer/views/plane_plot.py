@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QApplication
 import pyqtgraph as pg
 
 from engine.parameters import Axis, Parameters, PnpParameters
+from engine.pnp.grid import SYMBOLS
 from engine.pnp.planes import Pair, Plane
 from engine.records import Evaluation
 from explorer import theme
@@ -20,7 +21,6 @@ from explorer.views.axis import Plot
 from explorer.views.contours import Bands, Contours, path_pen
 from explorer.views.figure import marker
 
-SYMBOLS: dict[Axis, str] = {"iterations": "K", "mu0": "μ₀", "alpha": "α", "lam": "λ"}
 MEANINGS: dict[Axis, tuple[str, str]] = {  # in full, and for a small plot
     "iterations": ("number of iterations", "iterations"),
     "mu0": ("first penalty", "penalty"),

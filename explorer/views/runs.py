@@ -13,19 +13,19 @@ class Runs:
         self.all: dict[Hashable, Run] = {}
         self.names: set[str] = set()  # of the values that some evaluation has
         self.newest: Evaluation | None = None
-        self._first: Evaluation | None = None
+        self._followed: list[Evaluation] = []
         self._count = 0
 
     def follow(self, results: Results | None) -> None:
-        """Take in what `results` has gained, or start afresh if they are other results."""
+        """Take in what `results` has gained, or start afresh on another list, as after a change of truth."""
         evaluations = results.evaluations if results else []
-        if len(evaluations) < self._count or (self._count and evaluations[0] is not self._first):
+        if evaluations is not self._followed:
             self.all, self.names, self.newest, self._count = {}, set(), None, 0
         for evaluation in evaluations[self._count :]:
             if isinstance(parameters := evaluation.parameters, PnpParameters):
                 self.all.setdefault(parameters.run, {})[parameters.iterations] = self.newest = evaluation
                 self.names.update(evaluation.values)
-        self._first, self._count = evaluations[0] if evaluations else None, len(evaluations)
+        self._followed, self._count = evaluations, len(evaluations)
 
     def featured(self, *more: str) -> list[str]:
         """The values that plots always show, and `more`, as far as they have been computed."""

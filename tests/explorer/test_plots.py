@@ -20,6 +20,7 @@ from explorer.views.axis import Axis, number_text
 from explorer.views.contours import Bands, bridged
 from explorer.views.curves import Curves
 from explorer.views.landscape import Landscape
+from explorer.views.runs import Runs
 
 BEST = PnpParameters(4, 1e-2, 1.5, 1e-4)
 ORACLE = replace(BEST, lam=1e-3)
@@ -218,3 +219,10 @@ def test_without_a_truth_the_landscape_fills_in_with_the_deciding_criterion(show
         drawn.append(bool(landscape.figure.plots[0].contours.shapes))
     assert landscape.figure.key.title == "GCV" and not landscape.centre_choice.isEnabled()
     assert not any(drawn[:5]) and all(drawn[8:])
+
+
+def test_scores_against_a_truth_that_was_taken_away_leave_the_plots():
+    early, runs = Evaluation(BEST, {"gcv": 1.0}), Runs()
+    runs.follow(Results([early, evaluated(ORACLE)]))
+    runs.follow(Results([early, Evaluation(ORACLE, {"gcv": 2.0})]))
+    assert runs.names == {"gcv"}
