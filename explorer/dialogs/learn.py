@@ -29,9 +29,12 @@ class LearnDialog(JobDialog):
     parameters_chosen = Signal(object)
     previewed = Signal(object, str, bool)
 
-    def __init__(self, problem: Problem, regularisers: tuple[str, ...], parent: QWidget | None = None) -> None:
+    def __init__(
+        self, problem: Problem, regularisers: tuple[str, ...], parent: QWidget | None = None, source: str = ""
+    ) -> None:
+        """A `source` among the bundled samples is left out of them: it is the truth that the result is scored by."""
         super().__init__("Learn λ from examples", parent)
-        self.problem = problem
+        self.problem, self.source = problem, source
         self.report: Report | None = None
         self.learned: Learned | None = None
 
@@ -107,7 +110,7 @@ class LearnDialog(JobDialog):
             "rotations": 1 if kind == "pairs" else int(self.rotations.value()),
             "columns": kind == "columns",
         }
-        self.report = None
+        self.report, source = None, self.source
         self._show(None)
 
         def work() -> Iterable["Progress"]:
@@ -116,7 +119,8 @@ class LearnDialog(JobDialog):
             from engine.tikhonov.learning import EXTRAS, learn
             from engine.tikhonov.losses import parse_loss
 
-            sharp = tuple(map(str, files_in(folder))) if folder else PHOTOGRAPHS
+            others = tuple(sample for sample in PHOTOGRAPHS if sample != source)
+            sharp = tuple(map(str, files_in(folder))) if folder else others
             measured = tuple(map(str, files_in(pairs))) if pairs and kind == "pairs" else ()
             return learn(Plan(sharp, measured, loss=parse_loss(loss), **fields), problem, EXTRAS if compare else ())
 

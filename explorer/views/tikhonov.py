@@ -7,7 +7,7 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QVBoxLayout, QWidget
 
 from engine.parameters import TikhonovParameters
-from engine.problem import Problem
+from engine.problem import MriProblem, Problem
 from engine.records import Results
 from engine.tikhonov.regularisers import norm
 from explorer.panels.fields import Dial, Number, Switch, button, label, row
@@ -87,6 +87,7 @@ class TikhonovView(QWidget):
         if regularisers != self.regularisers:
             self._build_dials(regularisers)
         self._problem, self.preview, self._followed = problem, None, {}
+        self.choice.noisy_parts = 2 if isinstance(problem, MriProblem) else 1
         self._settling.stop()
         self._follow_sliders()
         self.learn.setEnabled(problem is not None)

@@ -11,7 +11,7 @@ from PySide6.QtCore import Qt, Signal
 import pyqtgraph as pg
 
 from engine.parameters import Parameters, TikhonovParameters
-from engine.records import Evaluation, Results
+from engine.records import Evaluation, Results, best_of
 from engine.settings import CRITERIA, LABELS
 from explorer import theme
 from explorer.views.axis import Plot
@@ -97,6 +97,7 @@ class Choice(_Clickable):
         self.error = self.add_plot(0, 2, "True error", "Weight λ", "PSNR (dB)", log_x=True)
         self.ci.addItem(self.key, 0, 3)
         self.setToolTip(f"{self.toolTip()}. Several λ grow together here, and the weight is their root sum of squares.")
+        self.noisy_parts = 1  # of one measured value: 2 where it is complex
         self._lines = [pg.InfiniteLine() for _ in range(2)]
         self._dot = pg.ScatterPlotItem()
         self._slider = TikhonovParameters((0,), ("",))
@@ -144,7 +145,7 @@ class Choice(_Clickable):
         spots = {name: (at[name], 1.0) for name in picks if name != "oracle"}
         for name in CURVES:
             # UPRE can be negative. With the noise added back it is, like the others, the error of predicting new data.
-            heights = values(name) + (2 * results.summary.sigma**2 if name == "sure" else 0)
+            heights = values(name) + (self.noisy_parts * results.summary.sigma**2 if name == "sure" else 0)
             if (lowest := np.fmin.reduce(heights)) > 0:
                 ratios = np.minimum(heights / lowest, 3 * HIGHEST_RATIO)
                 self.criteria.vb.addItem(pg.PlotCurveItem(x, ratios, pen=theme.pen(name), connect="finite"))
@@ -218,8 +219,9 @@ class Plane(_Clickable):
         def values(name: str) -> np.ndarray:
             return np.array([point.value(name) for point in points])
 
-        costs = {name: values(name) for name in CURVES} | {"oracle": -values("ssim")}
-        best = {name: tuple(places[np.nanargmin(each)]) for name, each in costs.items() if np.isfinite(each).any()}
+        evaluations = [point.evaluation for point in points]
+        winners = {name: best_of(evaluations, name) for name in (*CURVES, "oracle")}
+        best = {name: tuple(places[evaluations.index(each)]) for name, each in winners.items() if each}
         second = "ssim" if "oracle" in best else "sure" if results.summary.criterion == "gcv" else "gcv"
         first = results.summary.criterion if results.summary.criterion in CURVES else "heldout"
         for plot, key, name in zip(self.plots, self.keys, (first, second), strict=True):

@@ -162,3 +162,17 @@ def test_closing_stops_the_learning(teacher, dialog):
     assert dialog.worker.busy
     teacher.click(dialog.dismiss)
     assert not dialog.worker.busy
+
+
+def test_the_sample_on_show_is_not_learned_from(teacher, monkeypatch):
+    monkeypatch.setattr("engine.tikhonov.learning.learn", lambda plan, *_: plan.sharp)
+    dialog = LearnDialog(teacher.state.scene.problem, ("gradient",), teacher.window, "sample:cameraman")
+    sharp = dialog.job()()
+    assert "sample:coins" in sharp and "sample:cameraman" not in sharp
+
+
+def test_upre_is_drawn_on_the_scale_of_gcv(teacher):
+    teacher.tune()
+    teacher.view.choice.refresh()
+    gcv, upre = (item.yData for item in teacher.view.choice.criteria.vb.addedItems[:2])
+    assert upre[-1] == pytest.approx(gcv[-1], rel=0.15) and gcv[-1] > 2
