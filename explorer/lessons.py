@@ -14,13 +14,13 @@ from engine.operators.masks import MASKS
 from engine.parameters import Parameters, PnpParameters
 from engine.recipe import ROLES, Recipe
 from engine.settings import LABELS, Method, Settings
+from explorer.views.panes import Component
 
 SUFFIX = ".toml"
 MAX_BYTES = 1_000_000
 PANES = ("truth", "measured", "difference", "residual", "removed")
 
 Run = Literal["nothing", "tune", "frames", "learn"]
-Component = Literal["magnitude", "phase", "kspace"]
 Page = Literal["choice", "filters", "signals"]  # of the Tikhonov tab
 
 

@@ -30,19 +30,14 @@ class Theme:
     accent: str
     fill: str  # the accent behind white text
     tint: str  # the accent behind ordinary text
-    warning: str
     error: str
     presentation: bool = False
     pixel_ratio: float = 1.0  # of the device being drawn on
     paper: bool = False
 
 
-LIGHT = Theme(
-    False, "#f0f2f5", "#ffffff", "#1a2029", "#566070", "#d0d5dd", "#1565c0", "#1565c0", "#dfebfa", "#9a5b00", "#c62828"
-)
-DARK = Theme(
-    True, "#15181d", "#20242b", "#e9ecf1", "#a3acba", "#3a414c", "#6cb2ff", "#2470cc", "#22364f", "#f0b64d", "#ff7b72"
-)
+LIGHT = Theme(False, "#f0f2f5", "#ffffff", "#1a2029", "#566070", "#d0d5dd", "#1565c0", "#1565c0", "#dfebfa", "#c62828")
+DARK = Theme(True, "#15181d", "#20242b", "#e9ecf1", "#a3acba", "#3a414c", "#6cb2ff", "#2470cc", "#22364f", "#ff7b72")
 PRESENTATION_SCALE = 1.3
 
 
