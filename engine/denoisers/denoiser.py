@@ -1,10 +1,15 @@
 """A network applied to real, colour and complex images of any size."""
 
+from itertools import product
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from engine.denoisers.network import Network
+
+MOST_PIXELS = 768 * 768  # a larger image goes through in tiles, which bounds the activations' memory
+TILE, HALO = 416, 40
 
 
 class Denoiser:
@@ -30,6 +35,8 @@ class Denoiser:
             parts = self(torch.cat([z.real, z.imag], 2), tau)
             return torch.complex(*parts.chunk(2, 2))
         height, width = z.shape[-2:]
+        if height * width > MOST_PIXELS:
+            return self._in_tiles(z, tau)
         images = z.reshape(-1, self.network.channels, height, width)
         levels = tau[:, None].expand(-1, z.shape[2] // self.network.channels).flatten()
         levels = F.pad(levels, (0, len(images) - len(levels)))  # a tangent's noise map is zero
@@ -38,3 +45,13 @@ class Denoiser:
             images = F.pad(images, extra, mode="reflect")
         denoised = self.network(images, levels, len(z) == 2)
         return denoised[..., :height, :width].reshape(z.shape)
+
+    def _in_tiles(self, z: Tensor, tau: Tensor) -> Tensor:
+        denoised = torch.empty_like(z)
+        for top, left in product(range(0, z.shape[-2], TILE), range(0, z.shape[-1], TILE)):
+            above, beside = min(top, HALO), min(left, HALO)
+            tile = self(z[..., top - above : top + TILE + HALO, left - beside : left + TILE + HALO], tau)
+            denoised[..., top : top + TILE, left : left + TILE] = tile[
+                ..., above : above + TILE, beside : beside + TILE
+            ]
+        return denoised

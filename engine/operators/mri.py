@@ -39,8 +39,8 @@ class Mri(Operator):
 
     def _centring(self) -> Tensor:
         """The phase that moving the image's centre from the corner to `size // 2` puts on k-space."""
-        rows, columns = (np.fft.fftfreq(side) * (side // 2) for side in self.shape)
-        return self._complex(np.exp(-2j * np.pi * np.add.outer(rows, columns)))
+        phases = (np.exp(-2j * np.pi * np.fft.fftfreq(side) * (side // 2)) for side in self.shape)
+        return torch.outer(*map(self._complex, phases))
 
     def load(self, measured: np.ndarray) -> Tensor:
         return ifftshift(self._complex(measured), PLANE) * self._centring()

@@ -1,6 +1,6 @@
 """The coordinates in which the automatic search moves, and where it starts.
 
-A point is (log lambda, log of the first tau, log of the iterations that mu takes to reach `ARRIVAL`). Good parameters
+A point is (log lambda, log of the first tau, log of the iterations that mu takes to arrive). Good parameters
 lie along a curved ridge in (mu0, alpha, lambda), but nearly along the axes here, and a move along either of the first
 two leaves the length of a run as it is.
 """
@@ -8,6 +8,7 @@ two leaves the length of a run as it is.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,11 +19,18 @@ from engine.records import Evaluation, loss
 
 Point = tuple[float, ...]
 
-# mu = lambda / tau^2 has no unit, and says how far a run has come: the best iterate lies near these values.
-ARRIVAL: dict[Algorithm, float] = {"hqs": 0.06, "admm": 0.4}
-EARLIEST_END: dict[Algorithm, float] = {"hqs": 0.006, "admm": 0.25}
-LATEST_END: dict[Algorithm, float] = {"hqs": 0.6, "admm": 0.8}
-PATIENCE: dict[Algorithm, int] = {"hqs": 2, "admm": 3}  # iterations without progress that end a run; ADMM zigzags
+
+class Pace(NamedTuple):
+    """How an algorithm's runs go. mu = lambda / tau^2 has no unit, and says how far a run has come."""
+
+    earliest_end: float  # mu
+    arrival: float  # the mu near which the best iterate lies
+    latest_end: float
+    patience: int  # a run ends after this many iterations without progress
+    progress: float  # the least fall of a criterion that counts, as a share of it
+
+
+PACES: dict[Algorithm, Pace] = {"hqs": Pace(0.006, 0.06, 0.6, 2, 2e-3), "admm": Pace(0.25, 0.4, 0.8, 3, 0)}
 LONGEST_RUN = 100
 QUIETEST = 3e-4  # noise-free data start as if this share of their contrast were noise
 
@@ -45,21 +53,23 @@ class Space:
     def parameters(self, point: Point) -> PnpParameters:
         lam, tau, length = map(math.exp, point)
         mu0 = lam / tau**2
-        alpha = max(ARRIVAL[self.algorithm] / mu0, 2) ** (1 / (length - 1))
+        alpha = max(PACES[self.algorithm].arrival / mu0, 2) ** (1 / (length - 1))
         return PnpParameters(LONGEST_RUN, mu0, alpha, lam, self.algorithm, turning=True)
 
     def has_ended(self, run: Sequence[Evaluation]) -> bool:
         """Whether further iterations are unlikely to lower any watched criterion."""
         last = run[-1].parameters
         assert isinstance(last, PnpParameters)
-        mu = last.mu0 * last.alpha ** (last.iterations - 1)
-        patience = PATIENCE[self.algorithm]
-        if len(run) <= patience or mu < EARLIEST_END[self.algorithm]:
+        mu, pace = last.mu0 * last.alpha ** (last.iterations - 1), PACES[self.algorithm]
+        if len(run) <= pace.patience or mu < pace.earliest_end:
             return False
-        return mu >= LATEST_END[self.algorithm] or not any(
-            min(loss(each, name) for each in run[-patience:]) < min(loss(each, name) for each in run[:-patience])
-            for name in self.watched
-        )
+
+        def has_fallen(name: str) -> bool:
+            losses = [loss(each, name) for each in run]
+            before, now = min(losses[: -pace.patience]), min(losses[-pace.patience :])
+            return before - now > pace.progress * abs(now)
+
+        return mu >= pace.latest_end or not any(map(has_fallen, self.watched))
 
 
 def space_for(problem: Problem, first_image: np.ndarray, sigma: float, choice: Choice, algorithm: Algorithm) -> Space:
@@ -72,7 +82,7 @@ def space_for(problem: Problem, first_image: np.ndarray, sigma: float, choice: C
         # Correlated noise is stronger where the image lies than at the high frequencies where sigma was read.
         sigma *= math.sqrt(min(2 * choice.colour, 30)) if choice.colour > 1 else 1
         noisiness, amplification = sigma / contrast / 0.03, _amplification(problem.kernel) / 0.1
-        weight, budget = 0.165 * amplification**0.31, 190 if choice.on_trial else 150 if choice.held_out else 125
+        weight, budget = 0.165 * amplification**0.31, 180 if choice.on_trial else 130 if choice.held_out else 115
         if choice.held_out:  # a lower first tau keeps mu0, and so the iterative data step, well conditioned
             tau, length = min(0.55 * contrast, 100 * sigma), 10 * noisiness**-0.2
         else:

@@ -49,6 +49,14 @@ def test_any_size_is_denoised(denoiser, photo, shape):
     assert score(denoise(denoiser, noisy, 0.1), clean)["psnr"] > score(noisy, clean)["psnr"] + 3
 
 
+def test_tiles_leave_no_seam(denoiser, photo, monkeypatch):
+    noisy = photo(130, 200) + np.random.default_rng(0).normal(0, 0.1, (130, 200))
+    whole = denoise(denoiser, noisy, 0.1)
+    monkeypatch.setattr("engine.denoisers.denoiser.MOST_PIXELS", 144**2)
+    monkeypatch.setattr("engine.denoisers.denoiser.TILE", 64)
+    assert 0 < np.abs(denoise(denoiser, noisy, 0.1) - whole).max() < 1 / 255
+
+
 def test_the_compact_denoiser_reaches_its_published_score(denoiser, shared):
     random, scores = np.random.default_rng(0), []
     for path in sorted((shared / "data/photos").iterdir()):
