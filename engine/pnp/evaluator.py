@@ -41,7 +41,10 @@ class Evaluator:
     ) -> None:
         self.denoiser = denoiser
         self.complete = operator_for(problem, denoiser.device)
-        self.operator, self.scored = self.complete.hiding(seed, lines) if held_out else (self.complete, None)
+        self.operator = self.complete
+        self.scored: Tensor | None = None
+        if held_out:
+            self.operator, self.scored = self.complete.hiding(seed, lines)
         y = self.complete.load(problem.measured)
         # Near 1, squares stay within float32 and activations within float16.
         self.white = float(self.complete.start(y).abs().max()) or 1.0

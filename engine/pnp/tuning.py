@@ -28,10 +28,10 @@ def tune(problem: Problem, settings: Settings, truth: np.ndarray | None, resume:
         return
     results = resume.copy() if resume else Results()
     bench = yield from set_up(problem, settings, results.summary)
-    bench.evaluator.remember(results.evaluations)
     ledger, summary = bench.ledger(truth, results.picks), bench.summary
     names = [name for name in CRITERIA["pnp"] if name != "auto"] + ["oracle"]
     searched = [each for each in results.evaluations if each.stage == "search"]
+    bench.evaluator.remember(searched)
     steps, expected = _search(bench)
     # The final image is one more run, at half the cost of an evaluation for each pixel.
     final_work = 6 * np.prod(problem.shape) / np.prod(bench.tuned.shape) if summary.held_out or summary.region else 0
@@ -108,8 +108,9 @@ def reconstruct(
         (evaluation,) = ledger.scored(step)
         pick = ledger.pick(evaluation, to_array(step.images[0]))
         fraction = share * step.state.count / parameters.iterations
-        yield Update("Reconstructing", fraction, (evaluation,), {name: replace(pick, final=False)}, passes=step.passes)
-    if runs_again or not step.images.isfinite().all():
+        picks = {name: replace(pick, final=False)} if step.images.isfinite().all() else {}
+        yield Update("Reconstructing", fraction, (evaluation,), picks, passes=step.passes)
+    if runs_again or not picks:
         pick = yield from bench.finished_pick(evaluation, truth, whole, share, frames)
     yield Update("Done", 1, picks={name: pick})
 
@@ -135,7 +136,8 @@ def fill_planes(
     truth: np.ndarray | None,
 ) -> Job:
     bench = yield from set_up(problem, settings, results.summary)
-    bench.evaluator.remember(each for each in results.evaluations if truth is None or "ssim" in each.values)
+    usable = (each for each in results.evaluations if truth is None or "ssim" in each.values)
+    bench.evaluator.remember(each for each in usable if each.stage != "manual")
     ledger, lattice = bench.ledger(truth, results.picks), _lattice(bench)
     levels = [plane_candidates(each, centre, pairs) for each in ([lattice] if lattice else lattices_around(centre))]
     left = total = sum(max(each.iterations - len(bench.evaluator.known.get(each.run, ())), 0) for each in levels[-1])

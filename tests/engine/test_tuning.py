@@ -163,6 +163,14 @@ def test_diverged_runs_are_gaps_and_never_picks(cases):
         run(cases["periodic"][0], replace(SMALL_GRID, grid=replace(grid, lam=Span(1e60, 1e60, 1))))
 
 
+def test_a_diverged_try_by_hand_spoils_nothing_else(cases, tuned):
+    problem, results = cases["periodic"][0], tuned["periodic"].copy()
+    with pytest.raises(InputError, match="diverged"):
+        results.run(reconstruct(problem, Settings(), PnpParameters(3, 1e-3, 1.5, 1e60), summary=results.summary))
+    results.run(complete_picks(problem, Settings(), results.copy()))
+    assert all(np.isfinite(pick.image).all() for pick in results.picks.values())
+
+
 def test_running_out_of_memory_shrinks_the_batch_and_goes_on(cases, monkeypatch):
     problem, call, sizes = cases["periodic"][0], Denoiser.__call__, []
     expected = run(problem, SMALL_GRID)
