@@ -48,7 +48,7 @@ def register(commands: Commands) -> None:
 
 
 def _add_result(parser: ArgumentParser) -> None:
-    meaning = "the result: .npy, .mat, .cfl, .tif and .nii keep every value; .png is clipped"
+    meaning = "the result: .npy, .mat and .cfl keep every value, .tif and .nii all but the phase; .png is clipped"
     parser.add_argument("--out", required=True, metavar="FILE", help=meaning)
     parser.add_argument("--bits", type=int, choices=(8, 16), help="of a PNG result (default: the input's)")
 
