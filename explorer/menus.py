@@ -103,6 +103,7 @@ class Menus(QObject):
         add("&Fit the images", "Show the whole image", stage.images.fit, "Ctrl+0")
         add("P&nP plots", "The curves and the landscape", partial(stage.tabs.setCurrentIndex, 0), "Ctrl+1")
         add("&Tikhonov plots", "The λ slider and its plots", partial(stage.tabs.setCurrentIndex, 1), "Ctrl+2")
+        add("All pic&ks", "The table of picks and pins", partial(stage.tabs.setCurrentIndex, 2), "Ctrl+3")
         menu.addSeparator()
         for name, text in THEMES.items():
             choice = group.addAction(add(text, "The colours of the window", partial(self._choose_theme, name)))

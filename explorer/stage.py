@@ -28,7 +28,8 @@ class Stage(QSplitter):
         super().__init__(Qt.Orientation.Vertical, childrenCollapsible=False)
         self.state = state
         self.images, self.curves, self.landscape = ImageArea(), Curves(), Landscape()
-        self.tikhonov, self.picks = TikhonovView(), PicksTable()
+        self.tikhonov = TikhonovView()
+        self._tables = self.picks, self.all_picks = PicksTable(), PicksTable()  # in the sidebar, and in a tab
         self.explanation = label(role="muted")
         self.runner = Runner(state, lambda: (self.landscape.centre, self.landscape.pairs))
         self._awaited: tuple[Key, Pick | None] | None = None  # an entry being computed, and what it will replace
@@ -81,8 +82,10 @@ class Stage(QSplitter):
         self.tabs = QTabWidget()
         self.tabs.addTab(self.plots, "PnP")
         self.tabs.addTab(self.tikhonov, "Tikhonov")
+        self.tabs.addTab(self.all_picks, "Picks")
         self.tabs.setTabToolTip(0, "The criteria against the iteration, and over the parameters")
         self.tabs.setTabToolTip(1, "The λ slider, the L-curve and the filter")
+        self.tabs.setTabToolTip(2, "Every pick and pin, with room for them all")
         upper = QWidget()
         column = QVBoxLayout(upper)
         column.setContentsMargins(0, 0, 0, 0)
@@ -102,7 +105,7 @@ class Stage(QSplitter):
         state.surveyed.connect(self._follow_region)
         runner.show.connect(self._await)
         runner.frames_changed.connect(images.set_frames)
-        for view in (images, self.picks):
+        for view in (images, *self._tables):
             view.entry_chosen.connect(self.look_at)
         for chosen in (self.curves.point_chosen, self.landscape.point_chosen, self.tikhonov.parameters_chosen):
             chosen.connect(self.try_parameters)
@@ -111,9 +114,10 @@ class Stage(QSplitter):
         images.frames_requested.connect(lambda: runner.scrub(images.shown))
         images.pin_requested.connect(self.pin)
         self.landscape.planes_wanted.connect(runner.fill_in)
-        self.picks.compare_requested.connect(images.compare_with)
-        self.picks.pin_requested.connect(self.pin)
-        self.picks.unpin_requested.connect(self._unpin)
+        for table in self._tables:
+            table.compare_requested.connect(images.compare_with)
+            table.pin_requested.connect(self.pin)
+            table.unpin_requested.connect(self._unpin)
         self.tikhonov.previewed.connect(self.preview)
 
     def _show_preview(self, image: np.ndarray | None, title: str = "", by_user: bool = False) -> None:
@@ -121,7 +125,7 @@ class Stage(QSplitter):
         self.sketch = image if by_user else None
         self.images.set_preview(image, title)
         if by_user or was_previewing != self._previewing:
-            self.picks.select(self.shown)
+            self._follow_shown()
             self.preview_changed.emit()
 
     def _follow_scene(self) -> None:
@@ -152,7 +156,8 @@ class Stage(QSplitter):
         if self._awaited and state.pick(self._awaited[0]) is not self._awaited[1]:
             self._awaited = None
             self._show_preview(None)
-        self.picks.set_entries(listed)
+        for table in self._tables:
+            table.set_entries(listed)
         self.landscape.set_results(state.results.get("pnp"))
         self.tikhonov.set_results(state.results.get("tikhonov"))
         self._follow_shown()
@@ -161,7 +166,8 @@ class Stage(QSplitter):
         key = self.shown
         pick = self.state.pick(key)
         focus = pick.evaluation.parameters if pick and key and key[0] == "pnp" else None
-        self.picks.select(key)
+        for table in self._tables:
+            table.select(key)
         self.curves.set_results(self.state.results.get("pnp"), focus if isinstance(focus, PnpParameters) else None)
         self._explain()
 

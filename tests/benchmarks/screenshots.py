@@ -25,9 +25,9 @@ def tune_and_fill(user):
     """Wait until the background has moved on from the plane on show."""
     user.click(user.buttons["tune"])
     wait_until(lambda: not user.runner.main.busy, PATIENCE)
-    activities = set()
-    user.runner.progressed.connect(note := lambda update: activities.add(update.activity))
-    wait_until(lambda: "Scoring the picks" in activities or user.runner.idle, PATIENCE)
+    fractions = []  # each stage of the background work starts again from 0
+    user.runner.progressed.connect(note := lambda update: fractions.append(update.fraction))
+    wait_until(lambda: fractions != sorted(fractions) or user.runner.idle, PATIENCE)
     user.runner.progressed.disconnect(note)
     user.runner.rest()
 

@@ -126,6 +126,25 @@ def test_an_edit_puts_the_results_aside_keeps_the_pins_and_can_be_undone(user):
     assert user.results.image is image and user.window.operator.builder.currentText() == "photo-kernel.npy"
 
 
+def test_a_pick_is_shown_pinned_and_unpinned_from_the_table(user):
+    results, table = user.tune(), user.window.stage.all_picks
+
+    def click_row(key):
+        row = [entry.key for entry in table.entries].index(key)
+        user.click(table.viewport(), table.visualItemRect(table.item(row, 0)).center())
+
+    user.press("Esc")  # so that the click, and not the background, has to compute the image
+    user.press("Ctrl+3")
+    click_row(("pnp", "gcv"))
+    user.settle(background=True)
+    assert np.array_equal(user.picture, results.picks["gcv"].image) and user.window.stage.picks.currentRow() == 1
+    user.click(user.images.pin)
+    assert user.images.choosers[2].currentText() == "GCV #1"
+    click_row(("pin", "GCV #1"))
+    QTest.keyClick(table, Key.Key_Delete)
+    assert not user.state.pins
+
+
 def test_a_late_truth_scores_the_picks_and_pins_and_another_replaces_its_scores(user, case, tmp_path):
     results, truth = user.tune(), np.load(case[2])
     image, chosen = results.image, results.picks["result"].evaluation.parameters
