@@ -2,8 +2,8 @@
 
 import time
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar, QStatusBar
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtWidgets import QApplication, QFrame, QHBoxLayout, QProgressBar, QStatusBar
 
 from engine.records import Update
 from explorer.loader import Loader
@@ -42,6 +42,7 @@ class Banner(QFrame):
         self.setProperty("role", "error" if error else "notice")
         self.style().unpolish(self)
         self.style().polish(self)
+        QApplication.sendEvent(self, QEvent(QEvent.Type.StyleChange))  # or the frame keeps its old padding
         self.setVisible(bool(text))
 
     def _accept(self) -> None:
