@@ -18,9 +18,14 @@ def blurred(
     clean = BlurProblem(sharp, kernel, "reflexive" if borders == "reflexive" else "periodic")
     measured = predicted(clean, sharp)
     if borders == "real":
-        inside = tuple(slice((k - 1) // 2, side - k // 2) for side, k in zip(clean.shape, kernel.shape, strict=True))
-        measured, sharp = measured[inside], sharp[inside]
+        measured, sharp = measured[inner_pixels(clean)], sharp[inner_pixels(clean)]
     return BlurProblem(measured + _noise(noise, measured.shape, seed), kernel, borders), sharp
+
+
+def inner_pixels(problem: BlurProblem) -> tuple[slice, ...]:
+    """Those whose whole neighbourhood, as far as the kernel reaches, lies within the image."""
+    sizes = zip(problem.shape, problem.kernel.shape, strict=True)
+    return tuple(slice((size - 1) // 2, side - size // 2) for side, size in sizes)
 
 
 def sampled(image: np.ndarray, mask: np.ndarray, noise: float, seed: int = 0) -> tuple[MriProblem, np.ndarray]:

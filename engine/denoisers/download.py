@@ -29,7 +29,7 @@ def drunet_file(colour: bool, progress: Callable[[float], None] = lambda fractio
     try:
         return Path(hf_hub_download(REPOSITORY, name, tqdm_class=Bar))
     except Exception as error:  # the hub raises network, HTTP and disk errors of many types
-        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        cause = str(error.__cause__ or error).strip().partition("\n")[0] or type(error).__name__
         raise InputError(
             f"DRUNet could not be downloaded ({cause}). Check the connection, or fetch {name} from "
             f"https://huggingface.co/{REPOSITORY} and choose that file as the denoiser; 'compact' works offline."

@@ -1,12 +1,13 @@
 """Which pixels of a photograph the sensor clipped, and what is still known about them."""
 
 import numpy as np
-from scipy.ndimage import maximum_filter, uniform_filter
+from scipy.ndimage import label, maximum_filter, uniform_filter
 
 from engine.problem import BlurProblem
 
 CLIPPED_FROM = 0.98  # of the ceiling: compression leaves ripples on a clipped plateau
-SURROUNDINGS, RIM = 25, 4  # pixels
+GLARE_FROM = 0.85  # of the ceiling: a camera rounds off from about here
+RIM = 3  # pixels
 
 
 def highlights(problem: BlurProblem) -> tuple[np.ndarray, np.ndarray]:
@@ -20,9 +21,12 @@ def highlights(problem: BlurProblem) -> tuple[np.ndarray, np.ndarray]:
     if not clipped.any():
         return clipped, clipped
     brightness = np.atleast_3d(problem.measured).max(-1) / np.float32(ceiling)
-    bright = (brightness >= CLIPPED_FROM).astype(np.float32)
-    is_solid = uniform_filter(bright, 3) > 0.4  # not a speck of noise
-    is_small = (uniform_filter(bright, SURROUNDINGS) < 0.35) & (uniform_filter(brightness, SURROUNDINGS) < 0.8)
-    lamps = maximum_filter(is_solid & is_small, 2 * RIM + 1)
+    areas, count = label(brightness >= GLARE_FROM)
+    is_solid = uniform_filter((brightness >= CLIPPED_FROM).astype(np.float32), 3) > 0.4  # not a speck of noise
+    sizes = np.bincount(areas.ravel())
+    is_lamp = np.bincount(areas[is_solid], minlength=count + 1) > 0.05 * sizes
+    is_lamp &= sizes <= max(*problem.kernel.shape, 16) ** 2  # unlike a sky or a white page
+    is_lamp[0] = False
+    lamps = maximum_filter(is_lamp[areas], 2 * RIM + 1)
     lamps = np.broadcast_to(lamps.T, clipped.T.shape).T
     return clipped & ~lamps, lamps

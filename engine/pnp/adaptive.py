@@ -10,7 +10,8 @@ from engine.pnp.space import Point, Space
 from engine.records import Evaluation, loss
 
 SCALES = (1, 0.5, 0.25)
-CLEAR_GAIN, FAR_BUDGETS = 0.03, 3
+FAINT_GAIN, CLEAR_GAIN = 0.002, 0.1  # of the best over the start, as a share of the criterion
+FAR_BUDGETS = 3
 WIDE_FROM = {"cuda": 6, "mps": 6}  # candidates in a batch; a CPU gains nothing from batches
 BOX = list(product((0, 1, -1, 2, -2), (0, 1, -1), (0, 1, -1)))
 STAR = [offset for offset in BOX if offset.count(0) >= 2]  # for a network too costly for the box
@@ -21,6 +22,7 @@ class AdaptiveSearch:
         self.evaluator, self.space, self.choice = evaluator, space, choice
         # Whether weighted GCV agrees with held-out error shows only once the latter's minimum has been found.
         self.is_bracketed = False
+        self.lowest = -math.inf  # log lambda
         self.runs: dict[Point, list[Evaluation]] = {}
         self.is_wide = evaluator.batch >= WIDE_FROM.get(evaluator.denoiser.device.type, math.inf)
         self.stencil = BOX if evaluator.capacity >= 4 * len(BOX) else STAR
@@ -43,10 +45,20 @@ class AdaptiveSearch:
         losses = self._losses()
         return min(losses, key=lambda point: (losses[point], -point[0]))
 
+    def _gain(self) -> float:
+        losses = list(self._losses().values())
+        return (losses[0] - min(losses)) / (abs(min(losses)) or 1)
+
+    def _close_bracket(self) -> None:
+        """On the cliff's very edge an image breaks up before any criterion notices, so faint gains are not followed."""
+        if not self.is_bracketed and self._gain() < FAINT_GAIN:
+            self.lowest = min(self._best()[0], self.space.start[0] - self.space.steps[0]) - 1e-6
+        self.is_bracketed = True
+
     def _try(self, origin: Point, offsets: Sequence[Sequence[float]]) -> Generator[Step, None, bool]:
         """Run the points at `offsets` from `origin`; say whether a new one became the best."""
         moved = dict.fromkeys(self.space.moved(origin, each) for each in offsets)
-        points = [point for point in moved if point not in self.runs]
+        points = [point for point in moved if point not in self.runs and point[0] >= self.lowest]
         runs = yield from self.evaluator.run([*map(self.space.parameters, points)], "search", self.space.has_ended)
         self.runs.update(zip(points, runs, strict=True))
         return self._best() in points
@@ -57,7 +69,7 @@ class AdaptiveSearch:
         stride = yield from self._sweep(0, 1, growth=2)
         while (stride := stride / 2) >= 1:
             yield from self._sweep(0, stride)
-        self.is_bracketed = True
+        self._close_bracket()
         yield from self._sweep(0, 1)
         for scale in SCALES:
             for axis, size in ((1, scale), (2, scale), (0, scale / 2)):
@@ -78,9 +90,8 @@ class AdaptiveSearch:
 
     def _can_afford_a_run(self, is_urgent: bool) -> bool:
         """A search whose start has proved clearly wrong may spend more on finding lambda."""
-        best, losses = self._best(), self._losses()
-        is_far = is_urgent and abs(best[0] - self.space.start[0]) > 1.5 * self.space.steps[0]
-        is_far &= not next(iter(losses.values())) - losses[best] < CLEAR_GAIN * abs(losses[best])
+        best = self._best()
+        is_far = is_urgent and not self._gain() < CLEAR_GAIN
         spent = sum(map(len, self.runs.values())) + len(self.runs[best])
         return len(self.runs) < 3 or spent <= self.space.budget * (FAR_BUDGETS if is_far else 1)
 
@@ -94,5 +105,5 @@ class AdaptiveSearch:
                 # A best lambda on the stencil's rim may lie much further out: stride on, then close in again.
                 on_rim = abs(centre[0] - previous[0]) > 1.9 * stride * self.space.steps[0]
                 stride *= 2 if on_rim and scale == 1 else 0.5
-            self.is_bracketed = True
+            self._close_bracket()
             centre = self._best()

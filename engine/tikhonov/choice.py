@@ -99,6 +99,9 @@ class Search:
         return {name: self.value(name, lambdas) for name in (*CRITERIA, "residual", "seminorm")}
 
     def is_defined(self, criterion: str) -> bool:
+        if criterion == "lcurve":  # under a mild blur the curve has no corner: it bends most at an end, or outwards
+            bends = np.nan_to_num([self.value(criterion, lambdas) for lambdas in self.sweep])
+            return bool(bends[1:-1].min() < min(bends[0], bends[-1], 0))
         return any(math.isfinite(self.value(criterion, lambdas)) for lambdas in self.sweep)
 
     def is_at_edge(self, lambdas: Lambdas) -> bool:

@@ -79,7 +79,13 @@ def residual(problem: Problem, image: np.ndarray, region: Region | None) -> np.n
     if isinstance(problem, MriProblem):
         return zero_filled(replace(problem, measured=problem.measured - simulate.predicted(problem, image)))
     part = problem.cropped(region) if region else problem
-    return part.measured - simulate.predicted(part, image)
+    misfit = part.measured - simulate.predicted(part, image)
+    if part.borders != "real":
+        return misfit
+    # Pixels near the edge also saw what lies outside the image, so the image alone cannot predict them.
+    inner, known = simulate.inner_pixels(part), np.zeros_like(misfit)
+    known[inner] = misfit[inner]
+    return known
 
 
 def scores(image: np.ndarray, truth: np.ndarray, region: Region | None) -> dict[str, float]:

@@ -158,3 +158,9 @@ def test_coils_are_tuned_and_previewed():
 def test_a_diagonal_problem_needs_no_torch():
     code = "from engine.tikhonov import learning, preview, tuning; import sys; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_an_l_curve_without_a_corner_gives_no_pick():
+    assert "lcurve" in tuned(blurred(SCENE, GAUSSIAN, "periodic", 0.01)[0]).picks
+    results = tuned(blurred(SCENE, build_kernel("gaussian:0.4"), "periodic", 0.01)[0], criterion="lcurve")
+    assert "lcurve" not in results.picks and "undefined" in results.summary.reason
