@@ -8,7 +8,7 @@ from pathlib import Path
 from engine.batch import Progress, Row, files_in, make_folder
 from engine.errors import InputError
 from engine.files.outputs import check_outputs
-from engine.files.reading import ending
+from engine.files.reading import ending, stem
 from engine.files.reports import parameter_columns, write_csv
 from engine.files.writing import OUTPUT_ENDINGS, save_result
 from engine.messages import message_for
@@ -94,9 +94,9 @@ def _output_names(sources: Sequence[Path], recipe: Recipe, chosen: str | None) -
             return ".png"
         return ending(source) if ending(source) in OUTPUT_ENDINGS else ".tif"
 
-    stems = [source.name[: len(source.name) - len(ending(source))] for source in sources]
-    uses = Counter(stem.casefold() for stem in stems)
+    stems = list(map(stem, sources))
+    uses = Counter(each.casefold() for each in stems)
     return [
-        f"{stem if uses[stem.casefold()] == 1 else source.name}-restored{chosen or output_ending(source)}"
-        for stem, source in zip(stems, sources, strict=True)
+        f"{each if uses[each.casefold()] == 1 else source.name}-restored{chosen or output_ending(source)}"
+        for each, source in zip(stems, sources, strict=True)
     ]

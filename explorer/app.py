@@ -18,6 +18,7 @@ from explorer.window import Window
 from explorer.worker import end_all_threads
 
 ONCE = Qt.ConnectionType.SingleShotConnection
+TITLE_BAR = 32  # pixels; the true height is not known until the window has been mapped
 COLLECTION_SECONDS = 0.2  # this timer is also Python's chance to notice Ctrl-C
 SWITCH_SECONDS = 0.001  # how long a worker may keep the interpreter from the window; the default is 0.005
 
@@ -50,6 +51,9 @@ def run(path: str | Path | None) -> int:
     application = QApplication(sys.argv[:1])
     application.setApplicationName("PnP Explorer")
     window = launch(path)
+    room = window.screen().availableSize()
+    if window.width() > room.width() or window.height() + TITLE_BAR > room.height():
+        window.showMaximized()  # or the progress bar would lie below a projector's edge
 
     def leave(number: int) -> None:
         application.setQuitOnLastWindowClosed(False)  # which would exit with 0

@@ -67,5 +67,4 @@ def scored_pins(scene: Scene, pins: dict[str, Pick]) -> Iterator[tuple[str, Pick
 
     for name, pick in pins.items():
         if scene.truth is not None and pick.image is not None:
-            truth = scene.truth[pick.region.slices] if pick.region else scene.truth
-            yield name, replace(pick, scores=score(pick.image, truth))
+            yield name, replace(pick, scores=score(pick.image, scene.truth, pick.region))

@@ -185,7 +185,7 @@ class Runner(QObject):
         state, method = self.state, _method_of(parameters)
         assert state.scene is not None
         settings = state.tuned_with.get(method) or replace(state.settings, method=method, criterion="auto")
-        summary = state.results.get(method, Results()).summary
+        summary = state.results.get(method, Results()).summary if method in state.tuned_with else None
         return state.scene, replace(settings, device=state.settings.device), summary
 
     def _absorb(self, lane: Errand, method: Method, updates: list[Update]) -> None:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, cast
 from PySide6.QtCore import QObject, Signal
 
 from engine.errors import InputError
-from engine.files.reading import SAMPLE, ending
+from engine.files.reading import SAMPLE, stem
 from engine.files.workspace import Workspace
 from engine.problem import Region
 from engine.records import Pick, Results, Update
@@ -66,8 +66,7 @@ class State(QObject):
     @property
     def name(self) -> str:
         """For the title, and for the files that are saved."""
-        name = Path(self.path or self.recipe.source.removeprefix(SAMPLE)).name
-        return name[: len(name) - len(ending(name))]
+        return stem(self.path or self.recipe.source.removeprefix(SAMPLE))
 
     def say(self, text: str, offer: tuple[str, Callable[[], object]] | None = None) -> None:
         self.message = Message(text, offer=offer)

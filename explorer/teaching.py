@@ -41,7 +41,8 @@ class Teaching(QObject):
 
         if self.state.scene is None:
             return
-        dialog = LearnDialog(self.state.scene.problem, self.state.settings.regularisers, self.documents.window)
+        scene, regularisers = self.state.scene, self.state.settings.regularisers
+        dialog = LearnDialog(scene.problem, regularisers, self.documents.window, scene.recipe.source)
         dialog.parameters_chosen.connect(self._apply_learned)
         dialog.previewed.connect(self.stage.preview)
         present(dialog)

@@ -47,6 +47,12 @@ def ending(path: str | Path) -> str:
     return ".nii.gz" if name.endswith(".nii.gz") else "" if suffix[1:].isdigit() else suffix
 
 
+def stem(path: str | Path) -> str:
+    """The file's name without its `ending`."""
+    name = Path(path).name
+    return name[: len(name) - len(ending(name))]
+
+
 def locate(file: str | Path) -> Path:
     if str(file).startswith(SAMPLE):
         return Path(str(files("assets") / "samples" / f"{str(file).removeprefix(SAMPLE)}.png"))

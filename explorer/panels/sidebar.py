@@ -15,7 +15,7 @@ SCROLL_DELAY_MS = 30
 class Sidebar(QWidget):
     def __init__(self, cards: list[QWidget], controls: QWidget, picks: QWidget) -> None:
         super().__init__()
-        self._cards, self._controls, self._picks = cards, controls, picks
+        self._cards, self._picks = cards, picks
         self._page = QWidget()
         stack = QVBoxLayout(self._page)
         stack.setContentsMargins(0, 0, 0, 0)

@@ -27,7 +27,7 @@ class Banner(QFrame):
         self.dismiss.setAccessibleName("Dismiss")
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         layout = QHBoxLayout(self)
-        layout.setContentsMargins(2, 0, 0, 0)
+        layout.setContentsMargins(8, 3, 4, 3)
         layout.addWidget(self.text, 1)
         layout.addWidget(self.offer)
         layout.addWidget(self.dismiss)

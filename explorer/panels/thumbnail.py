@@ -34,7 +34,6 @@ class Thumbnail(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         square = QRect(0, 0, self.width(), self.width())
         with QPainter(self) as painter:
-            painter.fillRect(square, Qt.GlobalColor.black)
             if not self.image.isNull():
                 # Shrinking averages, or a mask's lines would alias; enlarging keeps a kernel's pixels square.
                 ratio = self.devicePixelRatioF()
