@@ -52,11 +52,11 @@ class Basis(ABC):
     def c2(self) -> np.ndarray:
         return np.abs(self.c) ** 2
 
-    def penalty(self, lambdas: Sequence[float]) -> np.ndarray:
+    def penalty(self, lambdas: Sequence[float], band: slice = slice(None)) -> np.ndarray:
         """sum_j lambda_j^2 |s_j|^2."""
-        total = float(lambdas[0]) ** 2 * self.powers[0]
+        total = float(lambdas[0]) ** 2 * self.powers[0][band]
         for lam, power in zip(lambdas[1:], self.powers[1:], strict=True):
-            total += float(lam) ** 2 * power
+            total += float(lam) ** 2 * power[band]
         return total
 
     def reciprocal(self, lambdas: Sequence[float]) -> np.ndarray:

@@ -10,6 +10,7 @@ from engine.tikhonov.bases import REACH, Basis, Convolution, Svd, as_image
 from engine.tikhonov.choice import Fit
 
 BLOCK = REACH + 1  # a held-out block's side; its rim is not scored, since that shares noise with its neighbours
+CACHED_VALUES = 1 << 16  # a large spectrum is summed in bands whose temporaries stay in the cache
 
 _rows, _columns = np.divmod(np.arange(BLOCK**2), BLOCK)
 _LAG = tuple(np.subtract.outer(axis, axis) + REACH for axis in (_rows, _columns))
@@ -41,12 +42,16 @@ class Spectrum:
         return as_image(self.solve(lambdas)).astype(np.result_type(self.y, np.float32))
 
     def fit(self, lambdas: Sequence[float]) -> Fit:
-        lost, channels = self._lost(lambdas), len(self.y)
-        squared = lost * lost
-        # The sums of (1 - phi)^k |beta|^2 for k = 1, 2, 3.
-        once, twice, thrice = (float(np.vdot(part, self._weighted)) for part in (lost, squared, squared * lost))
-        freedom = channels * float(np.vdot(lost, self._weights))
-        return Fit(twice, freedom, self._count, penalty=once - twice, slope=twice - thrice)
+        sums, rows = np.zeros(4), max(CACHED_VALUES * len(self._blind) // self._blind.size, 1)
+        for top in range(0, len(self._blind), rows):
+            band = slice(top, top + rows)
+            lost = self._lost(lambdas, band)
+            squared = lost * lost
+            # The sums of (1 - phi)^k |beta|^2 for k = 1, 2, 3, and that of 1 - phi.
+            sums[:3] += [np.vdot(part, self._weighted[band]) for part in (lost, squared, squared * lost)]
+            sums[3] += np.vdot(lost, self._weights[band])
+        once, twice, thrice, freedom = sums.tolist()
+        return Fit(twice, len(self.y) * freedom, self._count, penalty=once - twice, slope=twice - thrice)
 
     def held_out(self, lambdas: Sequence[float]) -> float:
         """The mean squared error of predicting a block from all other pixels, over every position of the block.
@@ -61,11 +66,11 @@ class Spectrum:
         errors = np.linalg.solve(block + 1e-14 * block[0, 0] * np.eye(BLOCK**2), _INNER)
         return float(np.vdot(errors, covariance @ errors)) / (_INNER.shape[1] * len(self.y))
 
-    def _lost(self, lambdas: Sequence[float]) -> np.ndarray:
+    def _lost(self, lambdas: Sequence[float], band: slice = slice(None)) -> np.ndarray:
         """1 - phi, without the cancellation."""
-        penalty = self.basis.penalty(lambdas)
-        penalty[self._blind] = 1
-        penalty /= penalty + self.basis.c2
+        penalty = self.basis.penalty(lambdas, band)
+        penalty[self._blind[band]] = 1
+        penalty /= penalty + self.basis.c2[band]
         return penalty
 
 
