@@ -2,5 +2,7 @@
 
 import os
 
-# torch's threads spin while they wait, which gains nothing here and starves them of a core on a busy machine.
+# torch's threads spin for milliseconds while they wait, which starves them of a core on a busy machine. A brief spin
+# still bridges the gaps between small FFTs.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+os.environ.setdefault("GOMP_SPINCOUNT", "2000")

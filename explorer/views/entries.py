@@ -42,9 +42,7 @@ class Entry:
         if self.oracle is None or self.mark == "oracle":
             return None
         own, best = self.scores, _scores(self.oracle)
-        if self.pick.final != self.oracle.final:  # one has seen all the data and the other not yet
-            return None
-        if self.pick.region != self.oracle.region:  # compare like with like
+        if (self.pick.region, self.pick.final) != (self.oracle.region, self.oracle.final):  # compare like with like
             own, best = self.pick.evaluation.values, self.oracle.evaluation.values
         return own["psnr"] - best["psnr"] if "psnr" in own and "psnr" in best else None
 

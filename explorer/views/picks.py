@@ -21,7 +21,8 @@ COLUMNS = {
     "Pick": "What chose these parameters. Right-click a row to compare or pin it.",
     "SSIM": "Structural similarity to the truth; 1 is identical",
     "PSNR": "Peak signal-to-noise ratio against the truth, in dB",
-    "Gap": "PSNR minus that of the oracle, in dB. The oracle is the evaluated candidate with the highest SSIM.",
+    "Gap": "PSNR minus that of the oracle, in dB. The oracle is the evaluated candidate with the highest SSIM. "
+    "Until both have been computed from all the data, this compares their runs with some held out.",
     "Parameters": "The parameters chosen",
 }
 NAME, SSIM, PSNR, GAP, PARAMETERS = range(len(COLUMNS))
