@@ -21,7 +21,7 @@ from explorer.state import State
 from explorer.views.entries import Key
 from explorer.worker import Errand
 
-CALM_MS = 500  # between redraws during a search: each takes a core from it for some 30 ms
+CALM_MS = 700  # between redraws during a search: each takes a core from it for some 30 ms
 SPARE_DELAY_MS = 300  # so that the spare lane does not start up between two moves of a slider
 
 
