@@ -125,6 +125,7 @@ def through_window(user, folder, shape):
         user.settle()
         assert (folder / name).exists() and not user.error, user.error
 
+    wait_until(lambda: user.state.scene)  # the first sample, which would otherwise replace what is opened here
     for name, recipe in simulations(folder):
         yield name, partial(opened, recipe)
     for name, recipe, settings in runs(folder, shape):
