@@ -9,6 +9,7 @@ from engine.errors import InputError
 from engine.limits import MAX_COILS, MAX_KSPACE_PIXELS, MAX_PIXELS, MIN_SIDE
 
 Borders = Literal["real", "periodic", "reflexive"]
+CLIPPED_FROM = 0.98  # of the ceiling: compression leaves ripples on a clipped plateau
 
 
 class Region(NamedTuple):

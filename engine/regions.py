@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from engine.problem import BlurProblem, Problem, Region
+from engine.problem import CLIPPED_FROM, BlurProblem, Problem, Region
 
 REGION_SIDE = 256
 TILE_SIDE = 512
@@ -41,7 +41,7 @@ def choose_region(problem: Problem, wanted: Region | None = None) -> Region | No
 def _richest(problem: BlurProblem, height: int, width: int) -> Region:
     tall, wide = height // CELLS, width // CELLS
     rows, columns = problem.shape[0] // tall, problem.shape[1] // wide
-    ceiling, detail = 0.98 * problem.ceiling(), np.empty((rows, columns))
+    ceiling, detail = CLIPPED_FROM * problem.ceiling(), np.empty((rows, columns))
     for row in range(rows):
         band = np.atleast_3d(problem.measured)[row * tall : (row + 1) * tall, : columns * wide]
         cells = band.reshape(tall, columns, wide, -1).swapaxes(0, 1)

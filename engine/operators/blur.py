@@ -8,8 +8,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from engine.operators.base import Operator, centred_at_origin, conjugate_gradients, dot, to_array, to_tensor
-from engine.operators.highlights import CLIPPED_FROM, highlights
-from engine.problem import BlurProblem
+from engine.operators.highlights import highlights
+from engine.problem import CLIPPED_FROM, BlurProblem
 
 WEIGHT_FLOOR = 0.02  # in W = 1 / (|H|^2 + floor)
 # Blocks are hidden on a lattice and scored without their rim, so noise shared with neighbours cannot be predicted.

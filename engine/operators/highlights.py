@@ -3,9 +3,8 @@
 import numpy as np
 from scipy.ndimage import label, maximum_filter, uniform_filter
 
-from engine.problem import BlurProblem
+from engine.problem import CLIPPED_FROM, BlurProblem
 
-CLIPPED_FROM = 0.98  # of the ceiling: compression leaves ripples on a clipped plateau
 GLARE_FROM = 0.85  # of the ceiling: a camera rounds off from about here
 RIM = 3  # pixels
 
