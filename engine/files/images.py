@@ -1,7 +1,6 @@
-"""Images, kernels, masks and plain matrices from any supported file."""
+"""Images, masks and plain matrices from any supported file."""
 
 import math
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +8,7 @@ import numpy as np
 from engine.errors import InputError
 from engine.files.entries import Entry, Loaded, Reading
 from engine.files.reading import choose_entry, opened, read_plane, single_precision
-from engine.limits import MAX_KERNEL_PIXELS, MIN_SIDE
-from engine.operators.kernels import normalise_kernel
+from engine.limits import MIN_SIDE
 from engine.problem import size_text
 
 LAYOUTS = (
@@ -27,7 +25,6 @@ LAYOUTS = (
 # What arrays are customarily called in a file that holds several.
 _MEASURED_NAMES = ("measured", "blurred", "blurry", "y", "image", "img", "data")
 TRUTH_NAMES = ("truth", "gt", "sharp", "reference", "ref", "x", "image", "img")
-_KERNEL_NAMES = ("kernel", "psf", "k", "h", "f")
 CENTRES = ("middle", "corner")
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
@@ -37,13 +34,13 @@ def read_image(file: str | Path, reading: Reading | None = None) -> Loaded:
     reading = reading or Reading()
     names = TRUTH_NAMES if reading.role == "truth" else _MEASURED_NAMES
     with opened(file, reading) as entries:
-        entry = choose_entry(entries, reading, names, lambda e: (is_plane(e) + (e.dtype.kind != "c"), _size(e)))
+        entry = choose_entry(entries, reading, names, lambda e: (is_plane(e) + (e.dtype.kind != "c"), size_of(e)))
         return image_of(entry, reading)
 
 
 def image_of(entry: Entry, reading: Reading) -> Loaded:
     plane = read_plane(entry, reading, LAYOUTS)
-    stored = _real(plane.array)
+    stored = real_part(plane.array)
     full_scale = int(np.iinfo(stored.dtype).max) if stored.dtype.kind in "iu" else 0
     colour, alpha = _split_alpha(stored)
 
@@ -56,20 +53,12 @@ def image_of(entry: Entry, reading: Reading) -> Loaded:
     return Loaded(scaled(colour), extras, full_scale)
 
 
-def read_kernel(file: str | Path, reading: Reading | None = None) -> Loaded:
-    """Summing to 1."""
-    reading = replace(reading or Reading(), most_pixels=MAX_KERNEL_PIXELS)
-    with opened(file, reading) as entries:
-        entry = choose_entry(entries, reading, _KERNEL_NAMES, lambda e: (is_plane(e, 2) + (_size(e) <= 127**2),))
-        return Loaded(normalise_kernel(grey(_real(read_plane(entry, reading, LAYOUTS).array))))
-
-
 def read_matrix(file: str | Path) -> np.ndarray:
     """Float64, two-dimensional, with the values as stored."""
     reading = Reading()
     with opened(file, reading) as entries:
-        entry = choose_entry(entries, reading, (), lambda e: (_size(e),))
-        matrix = _real(read_plane(entry, reading, ()).array)
+        entry = choose_entry(entries, reading, (), lambda e: (size_of(e),))
+        matrix = real_part(read_plane(entry, reading, ()).array)
         if reading.choices or matrix.ndim != 2:
             raise InputError("it must hold one matrix and nothing else")
         return matrix.astype(np.float64)
@@ -80,7 +69,7 @@ def read_mask(file: str | Path, shape: tuple[int, int], reading: Reading | None 
     reading = reading or Reading()
 
     def fitness(entry: Entry) -> tuple[int, ...]:
-        return ((entry.shape == shape) + (entry.dtype.kind != "c"), is_plane(entry) or _size(entry) in shape)
+        return ((entry.shape == shape) + (entry.dtype.kind != "c"), is_plane(entry) or size_of(entry) in shape)
 
     with opened(file, reading) as entries:
         entry = choose_entry(entries, reading, ("mask",), fitness)
@@ -105,11 +94,11 @@ def is_plane(entry: Entry, least: int = MIN_SIDE) -> bool:
     return sum(side >= least for side in entry.shape) >= 2
 
 
-def _size(entry: Entry) -> int:
+def size_of(entry: Entry) -> int:
     return math.prod(entry.shape)
 
 
-def _real(array: np.ndarray) -> np.ndarray:
+def real_part(array: np.ndarray) -> np.ndarray:
     if np.iscomplexobj(array) and np.abs(array.imag).max() > 1e-6 * np.abs(array.real).max():
         raise InputError("its values are complex; if it is k-space, open it as MRI")
     return array.real

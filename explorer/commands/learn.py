@@ -208,7 +208,7 @@ def run_solve(arguments: Namespace) -> None:
 
 
 def _kernel(text: str) -> "np.ndarray":
-    from engine.files.images import read_kernel
+    from engine.files.psf import read_kernel
     from engine.operators.kernels import build_kernel
 
     return read_kernel(text).array if Path(text).exists() else build_kernel(text)

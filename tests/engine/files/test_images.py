@@ -9,7 +9,8 @@ from PIL import ExifTags, Image, ImageOps
 
 from engine.errors import InputError
 from engine.files.entries import Reading
-from engine.files.images import read_image, read_kernel, read_matrix
+from engine.files.images import read_image, read_matrix
+from engine.files.psf import read_kernel
 from tests.engine.files.samples import blur_scene, noise, saved, write_dicom, write_mat73, write_png
 
 

@@ -6,7 +6,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from engine.files.entries import Reading
-from engine.files.images import read_image, read_kernel, read_mask
+from engine.files.images import read_image, read_mask
+from engine.files.psf import read_kernel
 from engine.scene import load_scene, recipe_for
 from tests.engine.files.samples import ifft, mri_scene
 

@@ -11,7 +11,8 @@ from PIL import Image
 
 from engine.errors import InputError
 from engine.files.atomic import atomic_write
-from engine.files.images import read_image, read_kernel, read_mask
+from engine.files.images import read_image, read_mask
+from engine.files.psf import read_kernel
 from engine.files.writing import check_output, save_array, save_result
 from engine.operators.kernels import build_kernel
 from engine.operators.masks import build_mask

@@ -1,0 +1,28 @@
+"""A blurred image with its kernel."""
+
+import numpy as np
+
+from engine.errors import InputError
+from engine.files.images import read_image
+from engine.files.psf import read_kernel
+from engine.files.reading import naming
+from engine.loading.loader import Loader, white_of
+from engine.operators.kernels import KERNELS, build_kernel, normalise_kernel, turn_kernel
+from engine.problem import BlurProblem, Problem
+
+
+def load_blur(loader: Loader) -> tuple[Problem, np.ndarray | None, float]:
+    recipe = loader.recipe
+    source = loader.read("source", read_image)
+    if not recipe.kernel:
+        raise InputError(f"{recipe.source}: a kernel is needed to deblur it: build one, draw one or open one")
+    kernel = normalise_kernel(loader.operator("kernel", KERNELS, build_kernel, read_kernel))
+    kernel = turn_kernel(kernel) if recipe.turn_kernel else kernel
+    white = white_of(source)
+    with naming(f"{recipe.source} with the kernel {recipe.kernel}"):
+        if recipe.mode == "simulate":
+            from engine.simulate import blurred
+
+            return *blurred(source.array, kernel, recipe.borders, recipe.noise * white, recipe.seed), white
+        problem = BlurProblem(source.array, kernel, recipe.borders)
+    return problem, loader.truth(problem.image_shape, white) if recipe.truth else None, white
