@@ -1,10 +1,12 @@
-"""The level and colour of the noise, from the measurement's spectrum alone."""
+"""The level and colour of the noise, from the measurement alone."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
-from engine.problem import BlurProblem, MriProblem, Problem
+from engine.operators.narrowness import is_narrow
+from engine.problem import BlurProblem, MriProblem, Problem, Region
 
 SAMPLE_SIDE = 512  # a larger image is judged by its middle
 LOWEST_FREQUENCY = 0.08  # cycles a pixel: below this, images follow no law and noise does not show
@@ -13,14 +15,75 @@ RINGS = (0.95, 1), (0.7, 0.9)  # of k-space samples, ranked by their distance fr
 SLOPES = np.linspace(1.5, 5, 15)
 
 
+CORRELATED_FROM = 2.2  # noise_colour; white noise stayed below 2, and JPEG, captures and smoothed noise lay above
+
+
+@dataclass(frozen=True, eq=False)
+class Noise:
+    sigma: float  # in the data's units; for MRI, of the real and of the imaginary part
+    strongest: float  # the deviation where the noise matters: in the bright parts, and at the picture's frequencies
+    is_correlated: bool = False
+    is_compression: bool = False  # whether it is mostly the error of JPEG's rounding
+    is_certain: bool = False  # whether flat patches show it as white noise
+    profile: np.ndarray | None = None  # each value's deviation over sigma, where that grows with the brightness
+    whiteness: float = 1
+
+
 def estimate_sigma(problem: Problem) -> float:
-    """The deviation of white noise, in the data's units; for MRI, that of the real and of the imaginary part."""
+    return estimate_noise(problem).sigma
+
+
+def estimate_noise(problem: Problem) -> Noise:
+    if isinstance(problem, BlurProblem):
+        return _blur_noise(problem)
     unit = float(np.abs(problem.measured).max())
-    if unit == 0:
-        return 0.0
-    if isinstance(problem, MriProblem):
-        return unit * _outer_power(problem, unit) ** 0.5
-    return unit * _floor(*_periodogram(problem, unit)) ** 0.5
+    sigma = unit * _outer_power(problem, unit) ** 0.5 if unit else 0.0
+    return Noise(sigma, sigma)
+
+
+def _blur_noise(problem: BlurProblem) -> Noise:
+    from scipy.ndimage import gaussian_filter
+
+    from engine.estimation.compression import compression_error, grey_level
+    from engine.estimation.patches import WHITE_UP_TO, Patches
+
+    height, width = np.minimum(problem.shape, np.maximum(problem.kernel.shape, SAMPLE_SIDE)).tolist()
+    middle = Region((problem.shape[0] - height) // 2, (problem.shape[1] - width) // 2, height, width)
+    part = problem if (height, width) == problem.shape else problem.cropped(middle)
+    is_present = np.ones(part.measured.shape, bool) if part.missing is None else ~part.missing
+    compression, rounding = compression_error(part.measured, is_present), grey_level(part.measured) / 12**0.5
+    part = part.above(problem.black)
+    if not (unit := float(np.abs(part.measured).max())):
+        return Noise(0, 0)
+    rounding = min(rounding, 0.01 * unit)  # a drawing has few levels, but is exact
+    patches = Patches(part.measured, part.exact)
+    flattest, line = patches.flattest(), patches.variance_line()
+    white, excess = (flattest[0] ** 0.5, flattest[1]) if flattest else (math.nan, math.inf)
+    colour = 1.0
+    if flattest and is_narrow(problem.kernel):
+        sigma = math.hypot(white, compression)
+        compression = max(compression, 1.3 * rounding) if white < rounding else compression
+    else:
+        sigma = unit * (_floor(*_periodogram(part, unit)) / max(float(part.exact.mean()), 0.1)) ** 0.5
+        colour = noise_colour(part)
+        if flattest and not compression and not part.exact.all():  # the rim of a gap is as sharp as noise
+            sigma = min(sigma, 2 * white)
+        compression = compression if compression > 1.4 * rounding else 0
+    sigma = max(sigma, rounding)
+    is_compression = compression > 0.6 * sigma
+    # Correlated noise is stronger where the image lies than at the high frequencies where sigma was read.
+    strongest = sigma * math.sqrt(min(2 * colour, 30)) if colour >= CORRELATED_FROM else sigma
+    if is_compression and colour < CORRELATED_FROM:
+        strongest = 1.35 * max(sigma, compression)
+    profile = None
+    if line and not is_compression:
+        level, floor, slope = line
+        brightness = gaussian_filter(problem.filled - problem.black, 1, axes=(0, 1))
+        variances = floor + slope * np.maximum(brightness - level, 0)
+        sigma, profile = float(variances.mean()) ** 0.5, np.sqrt(variances / variances.mean())
+        strongest = max(strongest, float(np.quantile(variances, 0.98)) ** 0.5)
+    is_correlated = is_compression or colour >= CORRELATED_FROM
+    return Noise(sigma, strongest, is_correlated, is_compression, excess < WHITE_UP_TO, profile, excess)
 
 
 def noise_colour(problem: BlurProblem) -> float:
@@ -49,15 +112,10 @@ def _outer_power(problem: MriProblem, unit: float) -> float:
 
 def _periodogram(problem: BlurProblem, unit: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """|Y|^2, |H|^2 and |f| at each frequency."""
-    shape = tuple(
-        min(side, max(SAMPLE_SIDE, size)) for side, size in zip(problem.shape, problem.kernel.shape, strict=True)
-    )
-    middle = tuple(
-        slice((side - part) // 2, (side + part) // 2) for side, part in zip(problem.shape, shape, strict=True)
-    )
-    pixels = np.moveaxis(np.atleast_3d(problem.measured[middle] / unit), -1, 0).astype(float)
+    shape = problem.shape
+    pixels = np.moveaxis(np.atleast_3d(problem.measured / unit), -1, 0).astype(float)
     gain = np.abs(np.fft.rfft2(problem.kernel, shape)) ** 2
-    if problem.borders != "periodic" or shape != problem.shape:
+    if problem.borders != "periodic":
         # A window keeps the jump between opposite edges out of the spectrum. It also smears |H|^2 a little.
         window = np.outer(*(np.sin(np.pi * (np.arange(side) + 0.5) / side) for side in shape))
         window /= np.sqrt(np.mean(window**2))

@@ -1,6 +1,8 @@
 """What was measured, and through which operator. Plain arrays, so that the window can hold one before torch loads."""
 
 from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -9,7 +11,18 @@ from engine.errors import InputError
 from engine.limits import MAX_COILS, MAX_KSPACE_PIXELS, MAX_PIXELS, MIN_SIDE
 
 Borders = Literal["real", "periodic", "reflexive"]
-CLIPPED_FROM = 0.98  # of the ceiling: compression leaves ripples on a clipped plateau
+RIPPLE = 0.02  # of the range: how far compression dents a clipped plateau
+BLACK_QUANTILE = 0.01
+FEATHER = 5  # pixels over which a light that was left out fades into the result
+
+
+class Flaw(IntEnum):
+    """Why a measured value is not data."""
+
+    NOT_A_NUMBER = 1
+    OUTLIER = 2
+    MARGIN = 3
+    LAMP = 4
 
 
 class Region(NamedTuple):
@@ -33,10 +46,15 @@ class BlurProblem:
     kernel: np.ndarray  # (h, w), summing to 1
     borders: Borders = "real"
     clips_at: float | None = None  # the level at which the sensor saturated (inf: it did not); None looks for it
+    flaws: np.ndarray | None = None  # a `Flaw`, or 0, for each measured value; found along with `clips_at`
 
     def __post_init__(self) -> None:
         if self.measured.ndim < 2 or self.measured.shape[2:] not in ((), (3,)) or np.iscomplexobj(self.measured):
             raise InputError(f"a blurred image must be real, and grey or RGB; this one has shape {self.measured.shape}")
+        if self.measured.size <= 3 * MAX_PIXELS and not (finite := np.isfinite(self.measured)).all() and finite.any():
+            flaws = np.where(finite, 0 if self.flaws is None else self.flaws, Flaw.NOT_A_NUMBER).astype(np.uint8)
+            object.__setattr__(self, "flaws", flaws)
+            object.__setattr__(self, "measured", np.where(finite, self.measured, self.measured[finite].min()))
         _check_measurement(self.measured, self.shape, MAX_PIXELS)
         if self.kernel.ndim != 2 or not np.isfinite(self.kernel).all() or not self.kernel.sum() > 0:
             raise InputError("the kernel must be a 2-D array of finite numbers with a positive sum")
@@ -53,17 +71,70 @@ class BlurProblem:
     def image_shape(self) -> tuple[int, ...]:
         return self.measured.shape
 
-    def ceiling(self) -> float:
-        """The level of clipped highlights, which show as a plateau at the very top of the values; inf if none."""
-        if self.clips_at is not None:
-            return self.clips_at
-        top = float(self.measured.max())
-        plateau = np.count_nonzero(self.measured == top)
-        return top if top > 0 and max(8, 2e-4 * self.measured.size) <= plateau <= self.measured.size / 2 else np.inf
+    @cached_property
+    def missing(self) -> np.ndarray | None:
+        return None if self.flaws is None or not self.flaws.any() else self.flaws > 0
+
+    @cached_property
+    def filled(self) -> np.ndarray:
+        """The measurement with a smooth stand-in for each missing value."""
+        from engine.estimation.filling import filled
+
+        values = self.measured.astype(np.result_type(self.measured, np.float32), copy=False)
+        return values if self.missing is None else filled(values, self.missing)
+
+    @cached_property
+    def black(self) -> float:
+        """The level of the darkest parts. It moves with any constant that is added to the image."""
+        sparse = np.s_[:: self.shape[0] // 512 + 1, :: self.shape[1] // 512 + 1]
+        values = self.measured[sparse] if self.missing is None else self.measured[sparse][~self.missing[sparse]]
+        return float(np.quantile(values, BLACK_QUANTILE)) if values.size else 0.0
+
+    @cached_property
+    def clipped(self) -> np.ndarray | None:
+        """The values that say only "at least this bright": those at the ceiling, and dents in its plateaus."""
+        from scipy.ndimage import uniform_filter
+
+        if self.clips_at is None or not (clipped := self.measured >= self.clips_at).any():
+            return None
+        ripple = RIPPLE * (self.clips_at - self.black)
+        depth = np.maximum(self.clips_at - self.measured, 0, dtype=np.float32)
+        clipped |= (depth < ripple) & (uniform_filter(depth, 5, axes=(0, 1)) < ripple / 2)
+        return clipped if self.missing is None else clipped & ~self.missing
+
+    @cached_property
+    def exact(self) -> np.ndarray:
+        """The values that are neither missing nor clipped."""
+        exact = np.ones(self.measured.shape, bool)
+        for inexact in (self.missing, self.clipped):
+            if inexact is not None:
+                exact &= ~inexact
+        return exact
+
+    def above(self, black: float) -> "BlurProblem":
+        """What a solver is given: no missing value's own number, and `black` at 0."""
+        level = self.filled.dtype.type(black)
+        clips_at = None if self.clips_at is None else float(self.filled.dtype.type(self.clips_at) - level)
+        return replace(self, measured=self.filled - level, clips_at=clips_at)
+
+    def with_flaws_kept(self, image: np.ndarray) -> np.ndarray:
+        """Nothing is made up where nothing was fitted: a margin stays blank, and a light keeps its measured flux."""
+        from scipy.ndimage import uniform_filter
+
+        if self.flaws is None:
+            return image
+        if (lamps := self.flaws == Flaw.LAMP).any():
+            weights = uniform_filter(lamps.astype(np.float32), FEATHER, axes=(0, 1))
+            image = image + weights * np.maximum(self.measured - image, 0)
+        return np.where(self.flaws == Flaw.MARGIN, self.measured, image).astype(image.dtype)
+
+    def part(self, place: tuple) -> "BlurProblem":
+        """The pixels at an index. The scene goes on past their edges, so their borders are real."""
+        flaws = None if self.flaws is None else self.flaws[place]
+        return replace(self, measured=self.measured[place], borders="real", flaws=flaws)
 
     def cropped(self, region: Region) -> "BlurProblem":
-        """A part of the image. The scene goes on past its edges, so its borders are real."""
-        return replace(self, measured=self.measured[region.slices], borders="real", clips_at=self.ceiling())
+        return self.part(region.slices)
 
 
 @dataclass(frozen=True, eq=False)

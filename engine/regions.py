@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Callable, Generator
-from dataclasses import replace
 from itertools import pairwise, product
 from typing import TypeVar
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from engine.problem import CLIPPED_FROM, BlurProblem, Problem, Region
+from engine.problem import BlurProblem, Problem, Region
 
 REGION_SIDE = 256
 TILE_SIDE = 512
@@ -41,12 +40,14 @@ def choose_region(problem: Problem, wanted: Region | None = None) -> Region | No
 def _richest(problem: BlurProblem, height: int, width: int) -> Region:
     tall, wide = height // CELLS, width // CELLS
     rows, columns = problem.shape[0] // tall, problem.shape[1] // wide
-    ceiling, detail = CLIPPED_FROM * problem.ceiling(), np.empty((rows, columns))
+    detail = np.empty((rows, columns))
     for row in range(rows):
-        band = np.atleast_3d(problem.measured)[row * tall : (row + 1) * tall, : columns * wide]
-        cells = band.reshape(tall, columns, wide, -1).swapaxes(0, 1)
-        # The square root favours edges everywhere over a few strong ones; clipped cells say little.
-        detail[row] = np.sqrt(cells.std((1, 2)).mean(-1)) * (cells < ceiling).all((1, 2, 3))
+        cells, exact = (
+            each[row * tall : (row + 1) * tall, : columns * wide].reshape(tall, columns, wide, -1).swapaxes(0, 1)
+            for each in (problem.measured, problem.exact)
+        )
+        # The square root favours edges everywhere over a few strong ones; clipped and missing values say little.
+        detail[row] = np.sqrt(cells.std((1, 2)).mean(-1)) * (exact.mean((1, 2, 3)) > 0.99)
     totals = sliding_window_view(detail, (CELLS, CELLS)).sum((2, 3))
     row, column = map(int, np.unravel_index(totals.argmax(), totals.shape))
     return Region(
@@ -64,11 +65,10 @@ def in_tiles(
     core = max(TILE_SIDE, 4 * margin)
     if max(problem.shape) <= core + 2 * margin:
         return (yield from restore(problem, 0, 1))
-    whole, ceiling = np.zeros(problem.measured.shape, np.float32), problem.ceiling()
+    whole = np.zeros(problem.measured.shape, np.float32)
     tiles = list(product(*(_strips(side, core, margin, problem.borders == "periodic") for side in problem.shape)))
     for index, ((rows, row_weights), (columns, column_weights)) in enumerate(tiles):
-        place = np.ix_(rows, columns)
-        tile = replace(problem, measured=problem.measured[place], borders="real", clips_at=ceiling)
+        tile = problem.part(np.ix_(rows, columns))
         image = yield from restore(tile, index / len(tiles), (index + 1) / len(tiles))
         weights = np.outer(row_weights, column_weights)
         used = np.ix_(row_weights > 0, column_weights > 0)

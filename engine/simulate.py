@@ -19,7 +19,7 @@ def blurred(
     measured = predicted(clean, sharp)
     if borders == "real":
         measured, sharp = measured[inner_pixels(clean)], sharp[inner_pixels(clean)]
-    return BlurProblem(measured + _noise(noise, measured.shape, seed), kernel, borders), sharp
+    return BlurProblem(measured + _noise(noise, measured.shape, seed), kernel, borders, clips_at=np.inf), sharp
 
 
 def inner_pixels(problem: BlurProblem) -> tuple[slice, ...]:

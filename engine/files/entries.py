@@ -56,6 +56,7 @@ class Reading:
     role: str = "source"
     most_pixels: int = MAX_PIXELS
     defaults: Mapping[str, str] = field(default_factory=dict)  # preferred where they are among the options
+    takes_gaps: bool = False  # whether values that are not finite are missing data, or else a fault
     choices: list[Choice] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 

@@ -136,7 +136,7 @@ def read_plane(entry: Entry, reading: Reading, layouts: Sequence[str], kept: Seq
     array = np.atleast_2d(array.transpose([left.index(axis) for axis in order]))
     if "part" in order:
         array = array[..., 0] + 1j * array[..., 1]
-    if array.dtype.kind in "fc" and not np.isfinite(array).all():
+    if array.dtype.kind in "fc" and not (np.any if reading.takes_gaps else np.all)(np.isfinite(array)):
         raise InputError(f"{np.count_nonzero(~np.isfinite(array)):,} of its values are not finite (NaN or infinite)")
     return Loaded(array, {name: read(index) for name, read in entry.extras.items()})
 
@@ -144,7 +144,7 @@ def read_plane(entry: Entry, reading: Reading, layouts: Sequence[str], kept: Seq
 def single_precision(array: np.ndarray) -> np.ndarray:
     """A copy of its own, so that the file can change or go."""
     single = array.astype(np.complex64 if np.iscomplexobj(array) else np.float32, order="C")
-    if array.dtype.kind in "fc" and (not np.isfinite(single).all() or single.any() != array.any()):
+    if array.dtype.kind in "fc" and (np.isinf(single).sum() > np.isinf(array).sum() or single.any() != array.any()):
         raise InputError("its values are too large or too small for single precision; rescale them")
     return single
 

@@ -8,12 +8,13 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from engine.operators.base import Operator, centred_at_origin, conjugate_gradients, dot, to_array, to_tensor
-from engine.operators.highlights import highlights
-from engine.problem import CLIPPED_FROM, BlurProblem
+from engine.operators.narrowness import is_narrow
+from engine.problem import RIPPLE, BlurProblem
 
 WEIGHT_FLOOR = 0.02  # in W = 1 / (|H|^2 + floor)
 # Blocks are hidden on a lattice and scored without their rim, so noise shared with neighbours cannot be predicted.
-HIDDEN_BLOCK, HIDDEN_PERIOD = 5, 15
+# A narrow kernel does not reach across a block, so under it single pixels are hidden.
+HIDDEN_BLOCK, HIDDEN_SPACING = 5, 3  # pixels; blocks
 
 
 class Blur(Operator):
@@ -33,9 +34,10 @@ class Blur(Operator):
         self.window = (..., slice(top, top + self.shape[0]), slice(left, left + self.shape[1]))
         self.spectrum = self._transform(problem.kernel)
         self.gain = self.spectrum.abs().square()
-        clipped, lamps = highlights(problem)
-        self.observed = self.load(~(clipped | lamps))
-        self.clipped = self.load(clipped) if (clipped | lamps).any() else None
+        self.observed = self.load(problem.exact)
+        self.clipped = None if problem.clipped is None else self.load(problem.clipped)
+        self.has_gaps = not problem.exact.all()
+        self.block = 1 if is_narrow(problem.kernel) else HIDDEN_BLOCK
         self.hidden: Tensor | None = None
 
     def _layout(self, problem: BlurProblem) -> tuple[tuple[int, int], tuple[int, int]]:
@@ -80,7 +82,7 @@ class Blur(Operator):
         """y with each hidden pixel replaced by the mean of the visible ones around it."""
         if self.hidden is None:
             return y
-        visible, reach = 1 - self.hidden, HIDDEN_BLOCK // 2 + 1
+        visible, reach = 1 - self.hidden, self.block // 2 + 1
         total, count = (
             F.avg_pool2d(part.reshape(-1, *y.shape[-2:]), 2 * reach + 1, 1, reach).view(part.shape)
             for part in (visible * y, visible)
@@ -89,7 +91,7 @@ class Blur(Operator):
 
     @property
     def _sees_everything(self) -> bool:
-        return self.hidden is None and self.clipped is None
+        return self.hidden is None and not self.has_gaps
 
     def solve(self, y: Tensor, x: Tensor, penalty: Tensor | float, guess: Tensor | None = None) -> Tensor:
         denominator = (self.gain + penalty).clamp_min(torch.finfo(self.dtype).tiny ** 0.5)
@@ -123,20 +125,18 @@ class Blur(Operator):
         # A clipped pixel says only "at least this bright", so it binds only where the prediction falls short.
         if self.clipped is None:
             return self
-        return self.changed(observed=self.observed + self.clipped * (self.predict(x) < CLIPPED_FROM * y))
+        return self.changed(observed=self.observed + self.clipped * (self.predict(x) < (1 - RIPPLE) * y))
 
     def hiding(self, seed: int, lines: bool = False) -> tuple[Self, Tensor]:
         random = np.random.default_rng(seed)
-        rows, columns = (
-            (np.arange(side) - random.integers(min(HIDDEN_PERIOD, side - HIDDEN_BLOCK))) % HIDDEN_PERIOD
-            for side in self.shape
-        )
-        hidden = self.load(np.outer(rows < HIDDEN_BLOCK, columns < HIDDEN_BLOCK))
-        inner = self.load(np.outer(*((place > 0) & (place < HIDDEN_BLOCK - 1) for place in (rows, columns))))
+        block, period, rim = self.block, HIDDEN_SPACING * self.block, int(self.block > 2)
+        rows, columns = ((np.arange(side) - random.integers(min(period, side - block))) % period for side in self.shape)
+        hidden = self.load(np.outer(rows < block, columns < block))
+        inner = self.load(np.outer(*((place >= rim) & (place < block - rim) for place in (rows, columns))))
         scored = inner * self.observed
         clipped = None if self.clipped is None else self.clipped * (1 - hidden)
         partial = self.changed(observed=self.observed * (1 - hidden), hidden=hidden, clipped=clipped)
-        partial.penalty_share = 1 - (HIDDEN_BLOCK / HIDDEN_PERIOD) ** 2
+        partial.penalty_share = 1 - 1 / HIDDEN_SPACING**2
         return partial, scored / scored.sum().clamp_min(1)
 
     def weighted_product(self, a: Tensor, b: Tensor) -> Tensor:

@@ -11,7 +11,8 @@ from engine.denoisers.download import download_steps
 from engine.denoisers.loading import load_denoiser
 from engine.devices import choose_device, describe_device
 from engine.errors import InputError
-from engine.noise import estimate_sigma
+from engine.estimation.flaws import examined
+from engine.noise import estimate_noise
 from engine.operators.base import to_array
 from engine.operators.factory import operator_for
 from engine.parameters import Algorithm, PnpParameters
@@ -30,23 +31,31 @@ from engine.settings import Settings
 class Bench:
     def __init__(self, problem: Problem, settings: Settings, denoiser: Denoiser, earlier: Summary | None) -> None:
         """With an `earlier` summary, candidates are judged just as that run's were, and so compare with them."""
+        problem = examined(problem) if isinstance(problem, BlurProblem) else problem
         self.problem, self.settings, self.denoiser = problem, settings, denoiser
         region = earlier.region if earlier else choose_region(problem, settings.region)
         self.tuned = problem.cropped(region) if region and isinstance(problem, BlurProblem) else problem
-        self.choice = choose(self.tuned, settings.criterion)
+        self.noise = estimate_noise(self.tuned)
+        self.choice = choose(self.tuned, self.noise, settings.criterion)
         self.summary = earlier or Summary(
             self.choice.criterion,
             self.choice.reason,
-            estimate_sigma(self.tuned) if settings.sigma is None else settings.sigma,
+            self.noise.sigma if settings.sigma is None else settings.sigma,
             settings.sigma is None,
             describe_device(denoiser.device),
             self.choice.held_out,
             region,
         )
         self.evaluator = Evaluator(
-            self.tuned, denoiser, self.summary.sigma, settings.seed, self.summary.held_out, settings.hold_lines
+            self.tuned,
+            denoiser,
+            self.summary.sigma,
+            settings.seed,
+            self.summary.held_out,
+            settings.hold_lines,
+            self.noise.profile,
         )
-        self.white = nominal_white(self.evaluator.white)
+        self.white = nominal_white(self.evaluator.white + self.evaluator.black)
 
     @property
     def algorithm(self) -> Algorithm:
@@ -59,8 +68,9 @@ class Bench:
         operator, white = self.evaluator.complete, self.evaluator.white
         first_image = white * to_array(operator.crop(operator.start(self.evaluator.y)))
         # Far too low a lambda lies on a plateau with no slope to follow, so no given sigma starts the search there.
-        sigma = max(self.summary.sigma, 0 if self.summary.sigma_estimated else 0.8 * estimate_sigma(self.tuned))
-        return space_for(self.tuned, first_image, sigma, self.choice, self.algorithm)
+        sigma = self.noise.strongest
+        sigma = sigma if self.summary.sigma_estimated else max(self.summary.sigma, 0.8 * sigma)
+        return space_for(self.tuned, first_image, sigma, self.noise, self.choice, self.algorithm)
 
     def ledger(self, truth: np.ndarray | None, picks: Mapping[str, Pick]) -> Ledger:
         region, scorer = self.summary.region, None
@@ -73,15 +83,18 @@ class Bench:
         self, evaluation: Evaluation, truth: np.ndarray | None, whole: bool, start: float = 0, frames: bool = False
     ) -> Generator[Update, None, Pick]:
         """The image from all the data, of the tuning region or the `whole`. Progress runs from `start`."""
-        parameters, white = evaluation.parameters, self.evaluator.white
+        parameters, white, black = evaluation.parameters, self.evaluator.white, self.evaluator.black
         assert isinstance(parameters, PnpParameters)
 
         def restore(tile: Problem, begin: float, end: float) -> Generator[Update, None, np.ndarray]:
-            operator = operator_for(tile, self.denoiser.device)
-            state = Iteration(operator, self.denoiser, operator.load(tile.measured)[None] / white, [parameters], white)
+            levelled = tile.above(black) if isinstance(tile, BlurProblem) else tile
+            operator = operator_for(levelled, self.denoiser.device)
+            state = Iteration(
+                operator, self.denoiser, operator.load(levelled.measured)[None] / white, [parameters], white
+            )
 
             def picture(x: Tensor) -> np.ndarray:
-                return white * to_array(operator.crop(x[0, 0]))
+                return black + white * to_array(operator.crop(x[0, 0]))
 
             for k in range(1, parameters.iterations + 1):
                 state.step()
@@ -89,7 +102,8 @@ class Bench:
                 frame = Frame(k, picture(state.noisy), picture(state.x), parameters.tau(k)) if frames else None
                 passes = self.denoiser.passes(state.x)
                 yield Update("Reconstructing", start + (1 - start) * done, passes=passes, frame=frame)
-            return white * to_array(operator.result(state.data[0, 0], state.x[0, 0]))
+            image = black + white * to_array(operator.result(state.data[0, 0], state.x[0, 0]))
+            return tile.with_flaws_kept(image) if isinstance(tile, BlurProblem) else image
 
         region = None if whole else self.summary.region
         image = (

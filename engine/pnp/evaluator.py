@@ -15,7 +15,7 @@ from engine.operators.base import dot
 from engine.operators.factory import operator_for
 from engine.parameters import PnpParameters, Run
 from engine.pnp.iteration import Iteration
-from engine.problem import Problem
+from engine.problem import BlurProblem, Problem
 from engine.records import Evaluation, Stage
 
 STEP_SECONDS = 0.2
@@ -37,9 +37,18 @@ class Step:
 
 class Evaluator:
     def __init__(
-        self, problem: Problem, denoiser: Denoiser, sigma: float, seed: int, held_out: bool, lines: bool = False
+        self,
+        problem: Problem,
+        denoiser: Denoiser,
+        sigma: float,
+        seed: int,
+        held_out: bool,
+        lines: bool = False,
+        profile: np.ndarray | None = None,
     ) -> None:
         self.denoiser = denoiser
+        self.black = problem.black if isinstance(problem, BlurProblem) else 0.0
+        problem = problem.above(self.black) if isinstance(problem, BlurProblem) else problem
         self.complete = operator_for(problem, denoiser.device)
         self.operator = self.complete
         self.scored: Tensor | None = None
@@ -50,7 +59,7 @@ class Evaluator:
         self.white = float(self.complete.start(y).abs().max()) or 1.0
         self.y = y / self.white
         self.variance = sigma**2 * (2 if y.is_complex() else 1)
-        self.data = torch.stack([self.y, _probe(y, seed)])
+        self.data = torch.stack([self.y, _probe(y, seed) * (1 if profile is None else self.complete.load(profile))])
         self.count, self.weighted_count = float(self.operator.observed.sum()), float(self.operator.weighted_count())
         self.capacity = self._capacity()
         self.batch = int(np.clip(self.capacity, 1, LARGEST_BATCH))
@@ -117,7 +126,7 @@ class Evaluator:
                     run.append(new[row])
                 if state.count == batch[row].iterations or ending(run[: state.count]):
                     live.remove(row)
-            images = self.white * self.operator.result(self.y, state.x[0])[list(new)]
+            images = self.black + self.white * self.operator.result(self.y, state.x[0])[list(new)]
             yield Step(list(new.values()), images, self.denoiser.passes(state.x), state)
 
     def _statistics(self, x: Tensor) -> Tensor:

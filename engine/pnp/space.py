@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from engine.noise import Noise
+from engine.operators.narrowness import is_narrow, is_sharp
 from engine.parameters import Algorithm, PnpParameters
 from engine.pnp.choice import Choice
 from engine.problem import BlurProblem, Problem
@@ -43,11 +45,12 @@ class Space:
     contrast: float
     budget: int  # iterations that a search spends one candidate at a time
     watched: tuple[str, ...]
+    lowest: float = -math.inf  # log lambda
 
     def moved(self, point: Point, offsets: Sequence[float]) -> Point:
         """`point`, plus `offsets` times the first steps, kept within what float32 and the denoiser can do."""
         unit = math.log(self.contrast)
-        low, high = (2 * unit - 28, unit - 7, math.log(2)), (2 * unit + 2, unit + 0.6, math.log(50))
+        low, high = (max(2 * unit - 28, self.lowest), unit - 9, math.log(2)), (2 * unit + 2, unit + 0.6, math.log(50))
         return tuple(np.clip(np.add(point, np.multiply(offsets, self.steps)), low, high).round(9).tolist())
 
     def parameters(self, point: Point) -> PnpParameters:
@@ -72,15 +75,16 @@ class Space:
         return mu >= pace.latest_end or not any(map(has_fallen, self.watched))
 
 
-def space_for(problem: Problem, first_image: np.ndarray, sigma: float, choice: Choice, algorithm: Algorithm) -> Space:
+def space_for(
+    problem: Problem, first_image: np.ndarray, sigma: float, noise: Noise, choice: Choice, algorithm: Algorithm
+) -> Space:
     """The starting values were fitted to fine grids on photographs and MR slices; docs/methods.md has the reasons."""
     magnitude = np.abs(first_image).astype(float)
     peak = float(magnitude.max()) or 1.0
     contrast = float(np.clip(5 * magnitude.std(), 0.01 * peak, 1.2 * peak))
     sigma = max(sigma, QUIETEST * contrast)
+    lowest = -math.inf
     if isinstance(problem, BlurProblem):
-        # Correlated noise is stronger where the image lies than at the high frequencies where sigma was read.
-        sigma *= math.sqrt(min(2 * choice.colour, 30)) if choice.colour > 1 else 1
         noisiness, amplification = sigma / contrast / 0.03, _amplification(problem.kernel) / 0.1
         weight, budget = 0.165 * amplification**0.31, 180 if choice.on_trial else 130 if choice.held_out else 115
         if choice.held_out:  # a lower first tau keeps mu0, and so the iterative data step, well conditioned
@@ -88,7 +92,14 @@ def space_for(problem: Problem, first_image: np.ndarray, sigma: float, choice: C
         else:
             tau, length = 0.8 * contrast * noisiness**0.09, 8.2 * noisiness**-0.13 * amplification**-0.14
         # Under correlated noise no criterion ranks the schedules better than this start does.
-        steps = (0.5, 0.0, 0.0) if choice.colour > 1 else (0.25, 0.7, 0.35)
+        steps = (0.5, 0.0, 0.0) if noise.is_correlated else (0.25, 0.7, 0.35)
+        if is_narrow(problem.kernel):
+            steps, budget = (0, 0, 0) if noise.is_compression else (0.4, 0.7, 0), 80
+            lowest = math.log(0.85 * weight * sigma**2) if noise.is_certain and noise.profile is None else lowest
+            if is_sharp(problem.kernel) and not (noise.is_certain or noise.is_compression):
+                sigma, steps = max(sigma / noise.whiteness**2, QUIETEST * contrast), (0, 0, 0)
+                start = (math.log(weight * sigma**2), math.log(sigma), math.log(4))
+                return Space(algorithm, start, steps, contrast, budget, choice.watched)
     else:
         noisiness = sigma / contrast / 0.03
         weight, tau, length = 0.8, 0.5 * contrast, min(24 * noisiness**-0.12, 27)
@@ -99,7 +110,7 @@ def space_for(problem: Problem, first_image: np.ndarray, sigma: float, choice: C
         weight, length = (0.8, 16) if algorithm == "admm" else (0.05, 30)
         budget *= 2
     start = (math.log(weight * sigma**2), math.log(max(tau, 4 * sigma)), math.log(max(length, 4)))
-    return Space(algorithm, start, steps, contrast, budget, choice.watched)
+    return Space(algorithm, start, steps, contrast, budget, choice.watched, lowest)
 
 
 def natural_algorithm(problem: Problem) -> Algorithm:

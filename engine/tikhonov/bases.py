@@ -194,6 +194,8 @@ def is_diagonal(problem: Problem) -> bool:
     """Whether `basis_for` can solve `problem` exactly."""
     if not isinstance(problem, BlurProblem):
         return problem.maps is None
+    if problem.flaws is not None:
+        return False
     if problem.borders != "reflexive":
         return problem.borders == "periodic"
     centred = np.pad(problem.kernel, [(0, 1 - size % 2) for size in problem.kernel.shape])
@@ -210,7 +212,7 @@ def basis_for(problem: Problem, names: Sequence[str]) -> Basis:
 
 def planes(problem: Problem) -> np.ndarray:
     """The measurement as (channels or coils, H, W)."""
-    return np.moveaxis(np.atleast_3d(problem.measured), 2, 0) if isinstance(problem, BlurProblem) else problem.measured
+    return np.moveaxis(np.atleast_3d(problem.filled), 2, 0) if isinstance(problem, BlurProblem) else problem.measured
 
 
 def as_image(channels: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ def diagonal_stand_in(problem: Problem) -> Problem:
     if is_diagonal(problem):
         return problem
     if isinstance(problem, BlurProblem):
-        return replace(problem, measured=as_image(_extended(problem)), borders="periodic")
+        return replace(problem, measured=as_image(_extended(problem)), borders="periodic", flaws=None)
     assert problem.maps is not None
     combined = np.sum(problem.maps.conj() * to_image(problem.measured), axis=0, keepdims=True)
     return MriProblem(to_kspace(combined), np.ones_like(problem.mask))

@@ -36,6 +36,8 @@ class Iterative:
         dtype: torch.dtype = torch.float32,
     ) -> None:
         self.names, self.device_name = names, describe_device(torch.device(device))
+        self.problem = problem
+        problem = problem.above(0) if isinstance(problem, BlurProblem) else problem
         self.operator = operator_for(problem, device, dtype)
         self.unit = float(np.abs(problem.measured).max()) or 1.0  # keeps float32's squares within range
         self.y = self.operator.load(problem.measured / self.unit)
@@ -81,7 +83,8 @@ class Iterative:
             previous, x = x, self._solve(operator.tightened(self.y, x), self.y, lambdas, x)
             if torch.dist(operator.crop(x), operator.crop(previous)) <= tolerance * operator.crop(x).norm():
                 break
-        return self.unit * to_array(operator.result(self.y, x))
+        image = self.unit * to_array(operator.result(self.y, x))
+        return self.problem.with_flaws_kept(image) if isinstance(self.problem, BlurProblem) else image
 
     def _solve(self, operator: Operator, y: Tensor, lambdas: Sequence[float], guess: Tensor | None = None) -> Tensor:
         start = operator.start(y)

@@ -1,0 +1,1 @@
+"""What a measurement says about its own departures from the model."""

@@ -1,0 +1,101 @@
+"""Hot and dead pixels: values that no scene could give through the kernel.
+
+A stiff Tikhonov fit leaves the residual r = G y, with G = P / (|H|^2 + P), at the cost y'G y. Freeing one measured
+pixel lowers that cost by r^2 / G_00, and adding one point of light k to the scene by (k'r)^2 / k'G k. A pixel is an
+outlier if its residual stands out, and if no point of light explains that as well: so stars and fine print stay.
+"""
+
+from functools import lru_cache
+from itertools import product
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
+
+from engine.estimation.levels import faintest_step
+
+STIFFNESS = 0.01  # P = STIFFNESS |gradient|^2
+GLOBAL_MEDIANS, LOCAL_MEDIANS = 9, 5  # a residual stands out above so many of each, summed; 9 medians are 6 sigma
+LOCAL_SIDE = 7
+ADVANTAGE = 1.1  # by which a flawed pixel must explain the residual better than a point of light
+LARGEST_CLUSTER = 3  # alike pixels among 3x3, as in a dead column; a corner has four
+BRIGHT_SHARE, MOST_OFFSETS = 0.1, 256  # the parts of the kernel through which a point may have lit a pixel
+ROUNDS = 3  # a flaw hides its neighbours until it is mended
+TILE, HALO = 464, 24
+
+
+def find_outliers(plane: np.ndarray, kernel: np.ndarray, clipped: np.ndarray) -> np.ndarray:
+    """For one channel. Clipping bends the image too, so nothing in or beside a `clipped` area is an outlier."""
+    outliers = np.zeros(plane.shape, bool)
+    black, spread = plane.min(), np.ptp(plane) or 1
+    faintest = faintest_step(plane) / spread
+    brightest = np.argsort(kernel, axis=None)[-MOST_OFFSETS:]
+    offsets = np.unravel_index(brightest[kernel.flat[brightest] >= BRIGHT_SHARE * kernel.max()], kernel.shape)
+    responses = lru_cache(4)(lambda shape: _responses(kernel, shape))
+    for top, left in product(range(0, plane.shape[0], TILE), range(0, plane.shape[1], TILE)):
+        above, beside = min(top, HALO), min(left, HALO)
+        around = np.s_[top - above : top + TILE + HALO, left - beside : left + TILE + HALO]
+        tile = ((plane[around] - black) / spread).astype(np.float32)
+        shape = tuple(fft.next_fast_len(side + 2 * HALO, real=True) for side in tile.shape)
+        found = _in_tile(tile, clipped[around], faintest, offsets, shape, *responses(shape))
+        outliers[top : top + TILE, left : left + TILE] = found[above : above + TILE, beside : beside + TILE]
+    return outliers
+
+
+def _responses(kernel: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """The filters that take y to the square roots of the two gains."""
+    down, across = 2 * np.pi * fft.fftfreq(shape[0]), 2 * np.pi * fft.rfftfreq(shape[1])
+    rows, columns = map(np.arange, kernel.shape)
+    spectrum = np.exp(-1j * np.outer(down, rows)) @ kernel @ np.exp(-1j * np.outer(columns, across))
+    penalty = STIFFNESS * np.add.outer(2 - 2 * np.cos(down), 2 - 2 * np.cos(across))
+    leftover = penalty / (np.abs(spectrum) ** 2 + penalty)
+    pixel_cost, point_cost = (fft.irfft2(each, shape)[0, 0] for each in (leftover, leftover * np.abs(spectrum) ** 2))
+    as_pixel, as_point = leftover / pixel_cost**0.5, leftover * spectrum.conj() / point_cost**0.5
+    return as_pixel.astype(np.float32), as_point.astype(np.complex64)
+
+
+def _in_tile(
+    tile: np.ndarray,
+    clipped: np.ndarray,
+    faintest: float,
+    offsets: tuple[np.ndarray, ...],
+    shape: tuple[int, ...],
+    as_pixel: np.ndarray,
+    as_point: np.ndarray,
+) -> np.ndarray:
+    found = np.zeros(tile.shape, bool)
+    padding = [(HALO, whole - side - HALO) for whole, side in zip(shape, tile.shape, strict=True)]
+    inside = np.s_[HALO : HALO + tile.shape[0], HALO : HALO + tile.shape[1]]
+    for _ in range(ROUNDS):
+        spectrum = fft.rfft2(np.pad(tile, padding, "reflect"))
+        residual = fft.irfft2(spectrum * as_pixel, shape)[inside]
+        size = np.abs(residual)
+        usual = GLOBAL_MEDIANS * np.median(size[::2, ::2])
+        places = np.nonzero((size > usual) & ~found)
+        # The residual spreads to a flaw's neighbours, and along the image's edges; those pixels agree with theirs.
+        sign = np.sign(residual[places])[:, None]
+        ranked = np.sort(sign * (_around(tile, places, 3) - tile[places][:, None]), 1)
+        gap, to_median = -ranked[:, -1 - LARGEST_CLUSTER], -ranked[:, 4]
+        mended = tile[places] - sign[:, 0] * to_median
+        stands_out = gap > np.maximum(faintest, to_median / 2)
+        stands_out &= _around(clipped, places, 3, "constant").sum(1) <= LARGEST_CLUSTER * clipped[places]
+        places, mended = tuple(axis[stands_out] for axis in places), mended[stands_out]
+        if not len(mended):
+            break
+        sources = tuple(
+            (place[:, None] + HALO - offset) % side for place, offset, side in zip(places, offsets, shape, strict=True)
+        )
+        point = np.abs(fft.irfft2(spectrum * as_point, shape)[sources]).max(1)
+        is_flaw = size[places] > usual + LOCAL_MEDIANS * np.median(_around(size, places, LOCAL_SIDE), 1)
+        is_flaw &= size[places] ** 2 > ADVANTAGE * point**2
+        if not is_flaw.any():
+            break
+        places = tuple(axis[is_flaw] for axis in places)
+        found[places], tile[places] = True, mended[is_flaw]
+    return found
+
+
+def _around(plane: np.ndarray, places: tuple[np.ndarray, ...], side: int, edges: str = "edge") -> np.ndarray:
+    """The square about each place, as a row."""
+    padded = np.pad(plane, side // 2, edges)  # type: ignore[call-overload]
+    return sliding_window_view(padded, (side, side))[places].reshape(-1, side * side)

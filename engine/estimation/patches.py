@@ -1,0 +1,71 @@
+"""The noise of an image from its flattest patches, which needs no stop band in the kernel.
+
+Patches are ranked by their energy in the strong principal components, and the noise is read from the weakest ones. For
+white noise the two are independent, so choosing flat patches does not choose quiet noise.
+"""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+SIDE = 7
+QUIET, MIDDLE, LOUD = slice(0, 8), slice(8, 16), slice(16, None)  # of the principal components, weakest first
+FLAT_SHARE = 0.1
+FEWEST_PATCHES, MOST_PATCHES = 200, 40_000
+BRIGHTNESS_EDGES = (0.04, 0.1, 0.2, 0.4, 0.7)  # shares of the range, between the classes of patches
+CLASS_FLAT_SHARE, FEWEST_IN_CLASS = 0.3, 100
+SCATTER = 3.0  # a variance from n overlapping patches is good to about SCATTER / sqrt(n)
+WHITE_UP_TO = 1.25  # the middle components' energy over the quiet ones'; detail gives more
+UNEVEN_FROM = 2.0  # a class's variance over the darkest's
+
+
+class Patches:
+    def __init__(self, image: np.ndarray, exact: np.ndarray) -> None:
+        """Only patches whose values are all `exact` count."""
+        image, exact = np.atleast_3d(image).astype(float), np.atleast_3d(exact)
+        places = np.argwhere(sliding_window_view(exact, (SIDE, SIDE), (0, 1)).all((3, 4)))
+        places = places[:: len(places) // MOST_PATCHES + 1]
+        patches = sliding_window_view(image, (SIDE, SIDE), (0, 1))[tuple(places.T)].reshape(-1, SIDE**2)
+        brightness = patches.mean(1)
+        patches -= brightness[:, None]
+        components = np.linalg.eigh(patches.T @ patches + np.vdot(patches, patches) / SIDE**2).eigenvectors[:, :-1]
+        energy = (patches @ components) ** 2
+        flattest_first = np.argsort(energy[:, LOUD].sum(1))
+        self.brightness = brightness[flattest_first]
+        self.noise, self.middle = (energy[flattest_first, part].mean(1) for part in (QUIET, MIDDLE))
+
+    def flattest(self) -> tuple[float, float] | None:
+        """The variance of the quiet components in the flattest patches, and the factor by which the middle ones exceed it.
+
+        That factor is near 1 if the variance is white noise, and higher if detail hides the noise even there.
+        """
+        if len(self.noise) < FEWEST_PATCHES:
+            return None
+        count = max(int(FLAT_SHARE * len(self.noise)), FEWEST_PATCHES // 2)
+        quiet, middle = float(self.noise[:count].mean()), float(self.middle[:count].mean())
+        return quiet, middle / quiet if quiet > 0 else 1.0
+
+    def variance_line(self) -> tuple[float, float, float] | None:
+        """(black, v, a) if the variance is v + a (brightness - black), as for photons; None if it is even.
+
+        Detail also raises a class's variance. So only classes whose spectrum is white are evidence, and the line is
+        no steeper than any class allows.
+        """
+        if len(self.noise) < FEWEST_PATCHES:
+            return None
+        low, high = np.quantile(self.brightness, [0.02, 0.998])
+        classes = np.digitize(self.brightness, low + (high - low) * np.array(BRIGHTNESS_EDGES))
+        members = [np.flatnonzero(classes == each) for each in np.unique(classes)]
+        flat = [each[: int(CLASS_FLAT_SHARE * len(each))] for each in members if len(each) >= FEWEST_IN_CLASS]
+        levels, variances, middles = (
+            np.array([values[each].mean() for each in flat]) for values in (self.brightness, self.noise, self.middle)
+        )
+        if len(flat) < 3 or not variances[0] > 0:
+            return None
+        black, floor, scatter = levels[0], variances[0], SCATTER / np.sqrt([len(each) for each in flat])
+        is_evidence = (middles < WHITE_UP_TO * variances) & (variances * (1 - scatter) > UNEVEN_FROM * floor)
+        if not is_evidence.any():
+            return None
+        allowed = np.min((variances * (1 + scatter) - floor)[1:] / (levels[1:] - black))
+        slope = min(allowed, np.median((variances[is_evidence] - floor) / (levels[is_evidence] - black)))
+        is_uneven = floor + slope * (levels[-1] - black) > UNEVEN_FROM * floor
+        return (float(black), float(floor), float(slope)) if is_uneven else None
