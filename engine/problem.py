@@ -144,8 +144,9 @@ class MriProblem:
     measured: np.ndarray  # (coils, H, W) complex, centred, zero where not sampled
     mask: np.ndarray  # (H, W) bool, centred
     maps: np.ndarray | None = None  # (coils, H, W) complex, of root-sum-of-squares near 1; None for one coil
-    # With several coils the result is the root-sum-of-squares of the completed k-space; or else x itself, as in SENSE.
-    completes_coils: bool = True
+    # The result of several coils. True: the root-sum-of-squares of the completed k-space, noise and all. False: x
+    # itself, as in SENSE. None: x, and as much of what the maps cannot explain as stands above the noise.
+    completes_coils: bool | None = None
 
     def __post_init__(self) -> None:
         if self.measured.ndim != 3 or len(self.measured) > MAX_COILS:

@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.fft import fft2, fftshift, ifft2, ifftshift
 
 from engine.operators.base import Operator, centred_at_origin, dot
+from engine.operators.unexplained import with_unexplained
 from engine.problem import MriProblem
 
 HIDDEN_SHARE = 0.1
@@ -59,11 +60,16 @@ class Mri(Operator):
         return self.adjoint(y)
 
     def result(self, y: Tensor, x: Tensor) -> Tensor:
-        """As a scanner combines coils: keep the samples, fill in the rest, and take the root-sum-of-squares.
+        """With several coils, x and what the maps cannot explain, such as signal folded in from outside.
 
-        That keeps what the maps cannot explain, such as signal folded in from outside. The phase is that of x.
+        Either only what stands above the noise; or all of it, as a scanner combines coils: keep the samples, fill in
+        the rest, and take the root-sum-of-squares. The phase is that of x.
         """
-        if self.maps is None or not self.completes_coils:
+        if self.maps is None:
+            return x
+        if self.completes_coils is None:
+            return with_unexplained(x, self.observed * (y - self.predict(x)), self.maps, self.observed[0])
+        if not self.completes_coils:
             return x
         coils = ifft2(torch.where(self.observed > 0, y, self.predict(x)), norm="ortho")
         power, sensitivity = (each.abs().square().sum(-3, keepdim=True) for each in (coils, self.maps))
