@@ -7,13 +7,17 @@ from pathlib import Path
 import numpy as np
 
 from engine.errors import InputError
-from engine.files.entries import Entry, Loaded, Reading
+from engine.files.entries import Entry, Loaded, Reading, choice_key
 from engine.files.images import CENTRES, TRUTH_NAMES, grey, image_of, is_plane
 from engine.files.reading import choose_entry, opened, read_plane, single_precision
 from engine.limits import MAX_KSPACE_PIXELS, MIN_SIDE
 from engine.operators.coils import nonzero, root_sum_of_squares
 from engine.operators.fourier import to_image, to_kspace
 from engine.problem import size_text
+from engine.scans.coverage import acquired_positions, round_off
+from engine.scans.echo import echo_offset, finely_centred, phase_ramp, with_real_echo
+from engine.scans.signs import SIGNS, alternated, split_axes
+from engine.scans.spikes import find_spikes
 
 _LAYOUTS = (
     "coil,y,x",
@@ -34,6 +38,7 @@ _LAYOUTS = (
     "y,x,coil,slice,volume",
 )
 KSPACE_NAMES = ("kspace", "ksp", "kdata", "k", "measured", "data", "y")
+COMBINATIONS = {"auto": None, "rss": True, "sense": False}  # as `MriProblem.completes_coils`
 _MAPS_NAMES = ("maps", "mps", "sens", "smaps", "csm", "sensitivities")
 
 
@@ -43,7 +48,13 @@ def holds_complex(file: str | Path) -> bool:
 
 
 def read_mri(file: str | Path, reading: Reading | None = None) -> Loaded:
-    """Real data give a grey image, (H, W). Complex data give k-space, (coils, H, W), and where it was acquired."""
+    """Real data give a grey image, (H, W). Complex data give k-space, (coils, H, W), with these extras:
+
+    acquired    where it holds a measurement
+    spikes      where one was left out, if any was
+    moved       by how many rows and columns of pixels the image was moved to bring it together, if it was
+    echo        by how many rows and columns the file has the echo past the centre, if it was moved there
+    """
     reading = replace(reading or Reading(), most_pixels=MAX_KSPACE_PIXELS)
     is_truth = reading.role == "truth"
     with opened(file, reading) as entries:
@@ -56,9 +67,11 @@ def read_mri(file: str | Path, reading: Reading | None = None) -> Loaded:
         )
         if _is_complex(entry):
             scan = _conventional(_read_coils(entry, reading), reading)
-            if len(scan.array) > 1 and not is_truth:
-                reading.choose("combine", ("rss", "sense"), quiet=True)
-            return scan
+            if is_truth:
+                return scan
+            if len(scan.array) > 1:
+                reading.choose("combine", tuple(COMBINATIONS), quiet=True)
+            return _with_echo_centred(scan, reading)
         image = image_of(entry, reading)
         return replace(image, array=grey(image.array))
 
@@ -73,13 +86,6 @@ def read_maps(file: str | Path, reading: Reading | None = None) -> Loaded:
         if not size.any():
             raise InputError("the coil maps are all zero")
         return Loaded(maps / np.where(size > 0, size, 1))
-
-
-def is_fully_sampled(acquired: np.ndarray) -> bool:
-    """Padding at the edges does not count against it, and nor do the corners that an elliptical scan leaves out."""
-    inside = acquired[tuple(slice(places.min(), places.max() + 1) for places in np.nonzero(acquired))]
-    rows, columns = (np.linspace(-1, 1, side) for side in inside.shape)
-    return 4 * inside.size > acquired.size and bool(inside[np.hypot(rows[:, None], columns) < 0.95].mean() > 0.99)
 
 
 def _is_complex(entry: Entry) -> bool:
@@ -107,21 +113,101 @@ def _conventional(stored: Loaded, reading: Reading) -> Loaded:
     # Whichever of the data and their transform is the more sharply peaked is the k-space.
     is_image = _central_share(root_sum_of_squares(to_image(values))) > max(2 * max(in_middle, in_corner), 0.25)
     if reading.choose("domain", ("k-space", "image"), is_image, quiet=not is_image):
-        return Loaded(to_kspace(values), stored.extras | {"acquired": np.ones(size.shape, bool)})
+        kspace = to_kspace(values)
+        everywhere = stored.extras | {"acquired": np.ones(size.shape, bool)}
+        return _without_round_off(Loaded(kspace, everywhere), reading)
 
-    uncentred = in_corner > max(2 * in_middle, 0.1)
+    uncentred = _peaks_in_corner(size) and _peaks_in_corner(_despiked(size))
     if uncentred := bool(reading.choose("centre", CENTRES, uncentred, quiet=not uncentred)):
         values = np.fft.fftshift(values, (1, 2))
-    # k = fft2(image) has the image's origin in the corner too; a shifted copy of centred k-space does not.
-    image = root_sum_of_squares(to_image(values))
-    edge_moved = _edge_likeness(np.fft.ifftshift(image)) / _edge_likeness(image)
-    from_corner = uncentred and edge_moved > 1
-    if reading.choose("origin", CENTRES, from_corner, quiet=not uncentred):
-        rows, columns = ((np.arange(side) - side // 2) * (side // 2) / side for side in size.shape)
-        values = values * np.exp(2j * np.pi * np.add.outer(rows, columns)).astype(np.complex64)
-    elif edge_moved > 4:
-        reading.notes.append("the image seems to be split over its corners; origin=corner brings it to the middle")
-    return Loaded(values, stored.extras | {"acquired": _acquired(values)})
+    scan = Loaded(values, stored.extras | {"acquired": acquired_positions(nonzero(values))})
+    scan = _without_spikes(_without_round_off(scan, reading), reading)
+    return _in_one_piece(scan, uncentred, reading)
+
+
+def _without_round_off(scan: Loaded, reading: Reading) -> Loaded:
+    tiny = round_off(scan.array)
+    if not tiny.any() or reading.choose("tiny", ("unsampled", "data"), quiet=True):
+        return scan
+    acquired = acquired_positions(nonzero(scan.array) & ~tiny)
+    reading.notes.append(f"{np.count_nonzero(tiny & ~acquired):,} values are mere round-off, and are not samples")
+    return Loaded(scan.array * acquired, scan.extras | {"acquired": acquired})
+
+
+def _without_spikes(scan: Loaded, reading: Reading) -> Loaded:
+    acquired = scan.extras["acquired"]
+    spikes = find_spikes(root_sum_of_squares(scan.array), acquired)
+    if not spikes.any() or reading.choose("spikes", ("drop", "keep"), quiet=True):
+        return scan
+    count = np.count_nonzero(spikes)
+    reading.notes.append("1 spike in k-space is left out" if count == 1 else f"{count} spikes in k-space are left out")
+    return Loaded(scan.array * ~spikes, scan.extras | {"acquired": acquired & ~spikes, "spikes": spikes})
+
+
+def _in_one_piece(scan: Loaded, uncentred: bool, reading: Reading) -> Loaded:
+    """With the image in the middle of the field, and not split over its borders."""
+    values, shape = scan.array, np.array(scan.array.shape[1:])
+    coils = to_image(values)
+    image = root_sum_of_squares(coils)
+    split = split_axes(coils)
+    is_settled = choice_key(reading.role, "signs") in reading.given
+    if uncentred:
+        # k = fft2(image) has the image's origin in the corner too; a shifted copy of centred k-space does not.
+        from_corner = _edge_likeness(np.fft.ifftshift(image)) > _edge_likeness(image)
+    else:
+        from_corner = not is_settled and split == SIGNS["both"] and _moves_by_whole_pixels(values, image)
+    moved = np.zeros(2)
+    if reading.choose("origin", CENTRES, from_corner, quiet=not (uncentred or from_corner)):
+        values = values * phase_ramp(image.shape, shape // 2)
+        moved -= shape // 2
+        split = split_axes(np.fft.ifftshift(coils, (1, 2)))
+
+    split = () if choice_key(reading.role, "origin") in reading.given else split
+    options = list(SIGNS.values())
+    axes = options[reading.choose("signs", tuple(SIGNS), options.index(split), quiet=True)]
+    if axes and not is_settled:
+        parts = " and ".join(("top to bottom", "left to right")[axis] for axis in axes)
+        reading.notes.append(f"the image was split from {parts}, and is joined; signs=steady leaves it as it is")
+    moved[list(axes)] -= shape[list(axes)] / 2
+    return Loaded(alternated(values, axes), scan.extras | ({"moved": moved} if moved.any() else {}))
+
+
+def _moves_by_whole_pixels(values: np.ndarray, image: np.ndarray) -> bool:
+    """On an odd side, alternating signs and an origin in the corner differ by half a pixel. The wrong one rings."""
+    if not any(side % 2 for side in image.shape):
+        return True
+
+    def variation(each: np.ndarray) -> float:
+        return sum(float(np.abs(each - np.roll(each, 1, axis)).sum()) for axis in (0, 1))
+
+    return variation(image) <= variation(root_sum_of_squares(to_image(alternated(values, SIGNS["both"]))))
+
+
+def _with_echo_centred(scan: Loaded, reading: Reading) -> Loaded:
+    offset = echo_offset(root_sum_of_squares(scan.array))
+    # The maps of several coils take up a small offset, and the coils' own phases make one.
+    smallest = 1 if len(scan.array) == 1 else 2
+    if max(map(abs, offset)) < smallest or reading.choose("echo", ("centre", "keep"), quiet=True):
+        return scan
+    reading.notes.append(
+        f"the echo is moved to the centre from ({offset[0]:+}, {offset[1]:+}), which changes the phase"
+    )
+    echo = np.array(offset)
+    planes = {name: np.roll(scan.extras[name], -echo, (0, 1)) for name in ("acquired", "spikes") if name in scan.extras}
+    values = np.roll(scan.array, -echo, (1, 2))
+    if len(values) == 1:
+        values = with_real_echo(finely_centred(values, planes["acquired"]))
+    return Loaded(values, scan.extras | planes | {"echo": echo})
+
+
+def _peaks_in_corner(size: np.ndarray) -> bool:
+    return _central_share(np.fft.fftshift(size)) > max(2 * _central_share(size), 0.1)
+
+
+def _despiked(size: np.ndarray) -> np.ndarray:
+    """Of k-space that seems uncentred: a spike near a corner can outweigh the echo."""
+    shifted = np.fft.fftshift(size)
+    return np.fft.ifftshift(shifted * ~find_spikes(shifted, shifted > 0))
 
 
 def _central_share(size: np.ndarray) -> float:
@@ -136,10 +222,3 @@ def _edge_likeness(image: np.ndarray) -> float:
     lines = np.hstack([image[[-2, -1, 0, 1]], image.T[[-2, -1, 0, 1]]]) / image.max()
     before, across, after = np.abs(np.diff(lines, axis=0)).mean(axis=1) + 1e-3
     return float((2 * across / (before + after)) ** 2 / (lines.mean() + 1e-3))
-
-
-def _acquired(kspace: np.ndarray) -> np.ndarray:
-    """Where it is not zero; but a stray zero on otherwise whole lines is a measurement."""
-    filled = nonzero(kspace)
-    lines = np.outer(filled.any(axis=1), filled.any(axis=0))
-    return lines if filled.sum() >= 0.999 * lines.sum() else filled

@@ -11,13 +11,14 @@ import numpy as np
 from engine.errors import InputError
 from engine.files.entries import Loaded, Reading
 from engine.files.images import grey, read_image
-from engine.files.kspace import is_fully_sampled, read_mri
+from engine.files.kspace import read_mri
 from engine.files.reading import naming
 from engine.operators.builders import Builder, is_spec
 from engine.operators.coils import root_sum_of_squares
 from engine.operators.fourier import to_image
 from engine.problem import nominal_white, size_text
 from engine.recipe import DRAWN, Recipe, role_of
+from engine.scans.coverage import is_fully_sampled
 
 
 @dataclass

@@ -1,19 +1,20 @@
 """K-space with its mask and coil maps."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from engine.errors import InputError
 from engine.files.entries import Loaded
 from engine.files.images import read_mask
-from engine.files.kspace import is_fully_sampled, read_maps, read_mri
+from engine.files.kspace import COMBINATIONS, read_mri
 from engine.files.reading import naming
+from engine.loading.coils import with_coils
 from engine.loading.loader import Loader, peak_of, white_of
-from engine.operators.coils import calibration_region, espirit, nonzero, prewhiten, root_sum_of_squares
+from engine.operators.coils import root_sum_of_squares
 from engine.operators.fourier import to_image
 from engine.operators.masks import MASKS, build_mask, describe_rate
 from engine.problem import MriProblem, Problem, nominal_white, size_text
+from engine.recipe import DRAWN
+from engine.scans.coverage import is_fully_sampled, is_partial_fourier
 
 
 def load_mri(loader: Loader) -> tuple[Problem, np.ndarray | None, float]:
@@ -44,11 +45,15 @@ def load_mri(loader: Loader) -> tuple[Problem, np.ndarray | None, float]:
 def _scan(loader: Loader, source: Loaded, wanted: np.ndarray) -> tuple[Problem, np.ndarray | None, float]:
     """Measured k-space. Positions that it never acquired, such as padding, are not samples whatever the mask says."""
     recipe, acquired = loader.recipe, source.extras["acquired"]
+    echo, spikes = source.extras.get("echo", np.zeros(2, int)), source.extras.get("spikes", np.False_)
+    if recipe.mask != DRAWN:  # that one was drawn over k-space as it is shown; any other goes with the file
+        wanted = np.roll(wanted, -echo, (0, 1))
+    as_scanned = np.roll(acquired | spikes, echo, (0, 1))
     mask = wanted & acquired
     if not (source.array * mask).any():
         raise InputError(f"{recipe.source}: the mask {recipe.mask} is empty wherever the k-space holds data")
     loader.notes.append(describe_rate(mask))
-    if recipe.mask and (missing := np.count_nonzero(wanted & ~acquired)):
+    if recipe.mask and (missing := np.count_nonzero(wanted & ~acquired & ~spikes)):
         loader.notes.append(f"{missing:,} positions of the mask hold no data and are not counted as samples")
     measured = source.array * mask
     white = nominal_white(peak_of(root_sum_of_squares(to_image(measured))))
@@ -60,27 +65,17 @@ def _scan(loader: Loader, source: Loaded, wanted: np.ndarray) -> tuple[Problem, 
     truth = None
     if recipe.truth:
         truth = loader.truth(mask.shape, white)
-    elif is_fully_sampled(acquired) and (noise or (mask != acquired).any()):
+    elif is_fully_sampled(as_scanned) and (noise or (mask != acquired).any()):
         truth = root_sum_of_squares(to_image(source.array))
         loader.notes.append("The fully sampled data serve as the truth")
-    elif is_fully_sampled(acquired):
+    elif is_fully_sampled(as_scanned):
         loader.notes.append(
             "The data are fully sampled; with a mask they are undersampled and serve as their own truth"
         )
+    elif is_partial_fourier(as_scanned):
+        loader.notes.append("The scan is partial Fourier: one side of k-space stops short")
 
-    maps = loader.read("maps", read_maps).array if recipe.maps else None
+    measured, maps = with_coils(loader, source, measured, mask)
+    combine = next((choice.chosen for choice in source.choices if choice.key == "combine"), "auto")
     with naming(recipe.maps or recipe.source):
-        if maps is None and len(measured) > 1:
-            separate = source.extras.get("calibration")
-            rows, columns = calibration_region(mask if separate is None else nonzero(separate))
-            centre = (measured if separate is None else separate)[:, rows, columns]
-            maps = espirit(centre, mask.shape)
-            loader.notes.append(f"Maps of {len(maps)} coils by ESPIRiT, from the central {size_text(centre.shape[1:])}")
-        is_sense = recipe.choices.get("combine") == "sense"
-        problem = MriProblem(measured, mask, maps, completes_coils=not is_sense)
-    covariance = source.extras.get("covariance")
-    if maps is not None and covariance is not None and np.isfinite(covariance).all() and covariance.any():
-        measured, maps = prewhiten(measured, maps, covariance)
-        problem = replace(problem, measured=measured, maps=maps)
-        loader.notes.append("The coils are prewhitened from the noise scan")
-    return problem, truth, white
+        return MriProblem(measured, mask, maps, COMBINATIONS[combine]), truth, white

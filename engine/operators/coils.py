@@ -1,5 +1,7 @@
 """Coil sensitivities by ESPIRiT (Uecker et al. 2014), and prewhitening."""
 
+from itertools import product
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -10,6 +12,7 @@ SMALLEST_CALIBRATION = 6
 LARGEST_CALIBRATION = 32
 _PATCH = 6
 _THRESHOLD = 0.02  # of the largest singular value: what lies below is noise
+_FEWEST_WHOLE = 0.3  # of the patches: with fewer, those that have a hole are used as well
 _VIRTUAL_COILS = 20  # larger arrays are solved for in their principal components, as the cost is cubic
 _GRID = 96  # sensitivities are smooth, so they are solved for on this many points a side and interpolated
 
@@ -27,31 +30,33 @@ def nonzero(kspace: np.ndarray) -> np.ndarray:
     return np.asarray(kspace.reshape(-1, *kspace.shape[-2:]).any(axis=0))
 
 
-def calibration_region(mask: np.ndarray) -> tuple[slice, slice]:
-    """The largest fully sampled rectangle about the centre of k-space."""
+def calibration_region(mask: np.ndarray, offset: tuple[int, int] = (0, 0)) -> tuple[slice, slice]:
+    """The largest fully sampled rectangle about the centre of k-space, or about the place `offset` from it."""
 
-    def centred(height: int, width: int) -> tuple[slice, slice]:
-        top, left = mask.shape[0] // 2 - height // 2, mask.shape[1] // 2 - width // 2
-        return slice(top, top + height), slice(left, left + width)
+    def block(height: int, width: int, down: int, across: int) -> tuple[slice, slice]:
+        top, left = mask.shape[0] // 2 + down - height // 2, mask.shape[1] // 2 + across - width // 2
+        return slice(max(top, 0), top + height), slice(max(left, 0), left + width)
 
     heights, widths = (range(SMALLEST_CALIBRATION, min(side, LARGEST_CALIBRATION) + 1) for side in mask.shape)
-    full = [(height, width) for height in heights for width in widths if mask[centred(height, width)].all()]
+    blocks = product(heights, widths, dict.fromkeys((0, offset[0])), dict.fromkeys((0, offset[1])))
+    full = [each for each in blocks if np.count_nonzero(mask[block(*each)]) == each[0] * each[1]]
     if not full:
         raise CoilError(
             f"there is no calibration region (a fully sampled centre of {SMALLEST_CALIBRATION}x{SMALLEST_CALIBRATION}"
             " or more) to estimate coil maps from; supply the maps, or choose other axes if these are slices"
         )
-    return centred(*max(full, key=lambda size: (size[0] - 5) * (size[1] - 5)))
+    return block(*max(full, key=lambda size: (size[0] - 5) * (size[1] - 5)))
 
 
-def espirit(calibration: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+def espirit(calibration: np.ndarray, shape: tuple[int, int], holes: np.ndarray | None = None) -> np.ndarray:
     """Maps of root-sum-of-squares 1 over the whole field, from the fully sampled centre (coils, h, w).
 
     Their phase is that of the low-resolution image, so the image that goes with them is nearly real.
+    `holes`, (h, w), marks the few places that hold no measurement.
     """
     calibration = (calibration / np.abs(calibration).max()).astype(np.complex64)
     virtual = np.linalg.svd(calibration.reshape(len(calibration), -1), full_matrices=False).U[:, :_VIRTUAL_COILS]
-    patches = _signal_patches(np.tensordot(virtual.conj().T, calibration, 1))
+    patches = _signal_patches(np.tensordot(virtual.conj().T, calibration, 1), holes)
     places = [np.linspace(0, side - 1, min(side, _GRID)) for side in shape]
     down, across = (
         np.exp(2j * np.pi * np.outer(place - side // 2, np.arange(length)) / side).astype(np.complex64)
@@ -80,11 +85,15 @@ def prewhiten(measured: np.ndarray, maps: np.ndarray, covariance: np.ndarray) ->
     return np.tensordot(mixing, measured, 1), np.tensordot(mixing, maps, 1)
 
 
-def _signal_patches(calibration: np.ndarray) -> np.ndarray:
+def _signal_patches(calibration: np.ndarray, holes: np.ndarray | None) -> np.ndarray:
     """An orthonormal basis (n, coils, h, w) of the patches that occur in k-space."""
     size = [min(_PATCH, side // 2) for side in calibration.shape[1:]]
     windows = sliding_window_view(calibration, (len(calibration), *size))
-    _, strengths, basis = np.linalg.svd(windows.reshape(-1, windows[0, 0, 0].size), full_matrices=False)
+    matrix = windows.reshape(-1, windows[0, 0, 0].size)
+    if holes is not None:
+        whole = ~sliding_window_view(holes, tuple(size)).any(axis=(2, 3)).ravel()
+        matrix = matrix[whole] if whole.mean() > _FEWEST_WHOLE else matrix
+    _, strengths, basis = np.linalg.svd(matrix, full_matrices=False)
     # Strong noise passes the threshold too, but one smooth set of maps spans only so many patches.
     most = round(min(2.25, 0.7 * len(calibration)) * size[0] * size[1])
     return basis[strengths > _THRESHOLD * strengths[0]][:most].reshape(-1, len(calibration), *size)

@@ -55,10 +55,11 @@ def test_uncentred_kspace_gives_the_same_image(tmp_path, shape, ground):
         assert_allclose(ifft(kspace(saved(tmp_path, stored))[0]), image, atol=1e-5)
 
 
-def test_an_image_split_over_the_corners_is_pointed_out(tmp_path):
+def test_an_image_split_over_the_corners_is_joined(tmp_path):
     path = saved(tmp_path, np.fft.fftshift(np.fft.fft2(head(), norm="ortho")))
     assert "origin=corner" in mri_scene(path).notes[0]
-    assert_allclose(ifft(kspace(path, origin="corner")[0]), head(), atol=1e-5)
+    assert_allclose(ifft(kspace(path)[0]), head(), atol=1e-5)
+    assert_allclose(kspace(path, origin="middle")[0], np.load(path), rtol=1e-6)
 
 
 def test_a_complex_image_is_told_from_kspace(tmp_path):
