@@ -76,9 +76,10 @@ def _restore(scene: Scene, settings: Settings, target: Path, index: int, count: 
     return {
         "status": "restored",
         "message": "; ".join([pick.evaluation.parameters.describe(), *scene.notes, *summary.notes, *notes]),
+        "warning": summary.warning,
         "output": target.name,
         **parameter_columns(pick.evaluation.parameters),
-        "criterion": summary.criterion,
+        "criterion": results.decided_by,
         "sigma": summary.sigma,
         **pick.scores,
     }

@@ -9,6 +9,7 @@ import numpy as np
 
 from engine.parameters import Parameters
 from engine.problem import Region
+from engine.settings import METRICS, Metric
 
 Stage = Literal["search", "landscape", "manual"]
 
@@ -27,9 +28,16 @@ class Evaluation:
 
 
 def loss(evaluation: Evaluation, name: str) -> float:
-    """What the criterion `name`, or the "oracle", minimises. A gap is infinitely bad."""
-    value = -evaluation.values.get("ssim", math.nan) if name == "oracle" else evaluation.values.get(name, math.nan)
-    return value if math.isfinite(value) else math.inf
+    """What the criterion `name`, or the metric, would have least of. A gap is infinitely bad."""
+    value = evaluation.values.get(name, math.nan)
+    if not math.isfinite(value):
+        return math.inf
+    return -value if name in METRICS else value
+
+
+def judge_of(name: str, metric: Metric) -> str:
+    """The key of `Evaluation.values` by which the pick `name` is chosen."""
+    return metric if name == "oracle" else name
 
 
 def best_of(evaluations: Iterable[Evaluation], name: str) -> Evaluation | None:
@@ -46,6 +54,14 @@ class Pick:
     scores: Mapping[str, float] = field(default_factory=dict)  # "ssim" and "psnr" of this very image
     region: Region | None = None  # the part of a large image that `image` covers; None is all of it
     final: bool = False  # computed from all the data; a preview had some held out
+    # Where `image` is all of a large image: the scores of the same parameters on the tuning region alone.
+    region_scores: Mapping[str, float] = field(default_factory=dict)
+
+    def final_scores(self, tuned_on: Region | None) -> Mapping[str, float]:
+        """The scores that compare with those of the other picks of its run. Empty until they are known."""
+        if not self.final:
+            return {}
+        return self.scores if self.region == tuned_on else self.region_scores
 
 
 @dataclass(frozen=True)
@@ -60,6 +76,7 @@ class Summary:
     held_out: bool = False  # whether candidates run with some measurements hidden
     region: Region | None = None  # where a large image is tuned
     notes: tuple[str, ...] = ()  # such as a flat landscape, or a pick at the edge of a range
+    warning: str = ""  # a plain sentence if the result did not work, with the likely cause
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,6 +133,21 @@ class Results:
     def copy(self) -> "Results":
         """A snapshot that another thread may read while this one grows."""
         return Results(list(self.evaluations), dict(self.picks), self.summary, self.passes, self.finished)
+
+    def contenders(self) -> list[Evaluation]:
+        """The scored candidates that the oracle is chosen from. Those tried by hand do not compete."""
+        return [each for each in self.evaluations if each.stage != "manual" and each.values.keys() & METRICS]
+
+    @property
+    def region(self) -> Region | None:
+        """The part of a large image on which the picks were chosen, and on which they are compared."""
+        return self.summary.region if self.summary else None
+
+    @property
+    def decided_by(self) -> str | None:
+        """The criterion that chose the result; None if its parameters were fixed."""
+        is_fixed = self.picks["result"].evaluation.stage == "manual"
+        return None if is_fixed or self.summary is None else self.summary.criterion
 
     @property
     def image(self) -> np.ndarray:

@@ -10,9 +10,12 @@ from engine.parameters import Parameters
 from engine.problem import Region
 
 Method = Literal["pnp", "tikhonov"]
+Metric = Literal["psnr", "ssim"]
 Search = Literal["auto", "grid", "paper", "manual"]
 Criterion = Literal["auto", "gcv", "sure", "wgcv", "wsure", "heldout", "guarded", "lcurve", "discrepancy"]
 
+METRICS: tuple[Metric, ...] = ("psnr", "ssim")  # scores against a truth: higher is better
+DECIMALS = {"psnr": 2, "ssim": 3}  # of a score in a table or a chart
 # For Tikhonov, which is linear, SURE is also known as UPRE.
 CRITERIA: dict[Method, tuple[Criterion, ...]] = {
     "pnp": ("auto", "gcv", "sure", "wgcv", "wsure", "heldout", "guarded"),
@@ -34,6 +37,7 @@ LABELS = {
     "result": "Result",
     "manual": "Manual",
 }
+METHOD_LABELS = {"pnp": "PnP", "tikhonov": "Tikhonov"}
 
 
 class Span(NamedTuple):
@@ -91,10 +95,13 @@ class Settings:
     parameters: Parameters | None = None  # for search="manual"; None there means DPIR's schedule
     region: Region | None = None  # where a large image is tuned; None chooses
     regularisers: tuple[str, ...] = ("gradient",)  # for method="tikhonov": one lambda each
+    metric: Metric = "psnr"  # what the oracle maximises, and what a gap to it is measured in
 
     def __post_init__(self) -> None:
         if self.criterion not in CRITERIA[self.method]:
             raise InputError(f"the criterion for {self.method} must be one of {', '.join(CRITERIA[self.method])}")
+        if self.metric not in METRICS:
+            raise InputError(f"the metric must be one of {', '.join(METRICS)}")
         if self.sigma is not None and not 0 <= self.sigma < math.inf:
             raise InputError("sigma must be zero or positive, and finite")
         if not 0 <= self.seed < 2**32:

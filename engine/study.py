@@ -13,15 +13,17 @@ from engine.batch import NOISE, Progress, Row, make_folder
 from engine.errors import InputError
 from engine.files.atomic import atomic_write
 from engine.files.outputs import check_outputs
+from engine.files.reading import naming
 from engine.files.reports import parameter_columns, write_csv, write_json
 from engine.palette import MARKS
 from engine.problem import BlurProblem, Borders, Region
 from engine.recipe import Kind
 from engine.records import Results
 from engine.scene import Recipe, Scene, load_scene
-from engine.settings import CRITERIA, LABELS, Criterion, Settings
+from engine.settings import CRITERIA, DECIMALS, LABELS, Criterion, Metric, Settings
 
 DEFAULT_CRITERIA = ("sure", "gcv", "oracle", "auto")
+DEFAULT_METRIC: Metric = "ssim"  # the paper's
 CASES, MEANS, CHARTS = "cases.csv", "means.csv", ("chart.png", "chart.svg", "chart.pdf")
 
 
@@ -34,6 +36,7 @@ class Study:
     noise: float = NOISE
     borders: Borders = "periodic"
     settings: Settings = field(default_factory=lambda: Settings(search="grid"))  # for every criterion but `auto`
+    metric: Metric = DEFAULT_METRIC  # of the oracle and the chart
 
     def __post_init__(self) -> None:
         if not (self.images and self.operators and self.criteria):
@@ -67,13 +70,14 @@ def run_study(study: Study, out: str | Path) -> Iterator[Progress]:
     rows: list[Row] = []
     for index, ((image, label), scene) in enumerate(zip(cases, scenes(), strict=True)):
         case = Progress(f"{Path(image).name}, {label} ({index + 1} of {len(cases)})", index / len(cases))
-        found = yield from _run_case(study, scene, store, case, 1 / len(cases))
+        with naming(f"{image} with {label}"):
+            found = yield from _run_case(study, scene, store, case, 1 / len(cases))
         new = tuple({"image": image, "operator": label, "criterion": name, **found[name]} for name in study.criteria)
         rows += new
         write_csv(out / CASES, rows)
         yield Progress(case.activity, (index + 1) / len(cases), new)
     write_csv(out / MEANS, means(rows))
-    save_chart([out / name for name in CHARTS], rows, study.kind)
+    save_chart([out / name for name in CHARTS], rows, study.kind, study.metric)
 
 
 def means(rows: Sequence[Row]) -> list[Row]:
@@ -88,9 +92,9 @@ def means(rows: Sequence[Row]) -> list[Row]:
     ]
 
 
-def bars(rows: Sequence[Row]) -> tuple[list[str], float, dict[str, tuple[list[float], list[float]]]]:
+def bars(rows: Sequence[Row], metric: Metric) -> tuple[list[str], float, dict[str, tuple[list[float], list[float]]]]:
     """The chart's layout: the operators at 0, 1, ..., a bar's width, and each criterion's positions and heights."""
-    heights = {(row["operator"], row["criterion"]): row["ssim"] for row in means(rows)}
+    heights = {(row["operator"], row["criterion"]): row[metric] for row in means(rows)}
     operators, criteria = (list(dict.fromkeys(names)) for names in zip(*heights, strict=True))
     width = 0.8 / len(criteria)
     series = {
@@ -103,19 +107,20 @@ def bars(rows: Sequence[Row]) -> tuple[list[str], float, dict[str, tuple[list[fl
     return operators, width, series
 
 
-def save_chart(paths: Sequence[Path], rows: Sequence[Row], kind: str) -> None:
+def save_chart(paths: Sequence[Path], rows: Sequence[Row], kind: str, metric: Metric) -> None:
     from matplotlib.figure import Figure
 
-    operators, width, series = bars(rows)
+    operators, width, series = bars(rows, metric)
     figure = Figure((max(6, 1.5 + 0.28 * len(operators) * (len(series) + 1)), 4), dpi=150, layout="constrained")
     axes = figure.subplots()
     for name, (places, heights) in series.items():
         drawn = axes.bar(places, heights, 0.92 * width, color=MARKS[name].light, label=LABELS[name])
-        axes.bar_label(drawn, fmt="%.3f", rotation=90, padding=3, fontsize=8)
+        axes.bar_label(drawn, fmt=f"%.{DECIMALS[metric]}f", rotation=90, padding=3, fontsize=8)
     slant: dict[str, Any] = {"rotation": 20, "ha": "right"} if max(map(len, operators)) > 14 else {}
     axes.set_xticks(range(len(operators)), operators, parse_math=False, **slant)
     count = len({row["image"] for row in rows})
-    axes.set(xlabel="Kernel" if kind == "blur" else "Mask", ylabel=f"Mean SSIM of {count} image{'s' * (count > 1)}")
+    axes.set_xlabel("Kernel" if kind == "blur" else "Mask")
+    axes.set_ylabel(f"Mean {LABELS[metric]} of {count} image{'s' * (count > 1)}")
     axes.margins(y=0.15)
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside upper center", ncols=min(len(series), 4), frameon=False)
@@ -163,11 +168,12 @@ def _run_case(
 
 def _settings_for(name: str, study: Study, scene: Scene) -> Settings:
     """SURE is given the true noise level, as in the paper; `auto` estimates it, as it would for a user."""
+    settings = replace(study.settings, metric=study.metric)
     if name == "auto":
-        return replace(study.settings, search="auto", criterion="auto", sigma=None)
+        return replace(settings, search="auto", criterion="auto", sigma=None)
     criterion = "gcv" if name in ("sure", "oracle") else cast(Criterion, name)  # one search scores these three
     whole = Region(0, 0, *scene.problem.shape)  # however large: scores of a part would not compare with `auto`'s
-    return replace(study.settings, criterion=criterion, sigma=study.noise * scene.white, region=whole)
+    return replace(settings, criterion=criterion, sigma=study.noise * scene.white, region=whole)
 
 
 def _run(scene: Scene, settings: Settings, start: Progress, share: float) -> Generator[Progress, None, dict[str, Row]]:

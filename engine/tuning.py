@@ -44,7 +44,7 @@ def reconstruct(
 
 
 def complete_picks(problem: Problem, settings: Settings, results: Results, truth: np.ndarray | None = None) -> Job:
-    """Give every pick its image from all the data, and its scores."""
+    """Give every pick its image from all the data, and scores that compare: see `Pick.final_scores`."""
     return (tikhonov if settings.method == "tikhonov" else pnp).complete_picks(problem, settings, results, truth)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from engine.parameters import Parameters, PnpParameters
+from engine.picks import scored
 from engine.pnp.planes import PAIRS, Pair
 from engine.records import Job, Pick, Results, Summary, Update
 from engine.scene import Scene
@@ -39,15 +40,12 @@ def fill_in(
         return tuning.complete_picks(scene.problem, settings, results, scene.truth)
 
     def stages() -> Job:
-        if scene.truth is not None and not results.picks["result"].scores:
+        if scene.truth is not None or centre is None:  # the table's scores are provisional until then
             yield from picks()
         if centre is not None:
-            for pairs in (shown, [pair for pair in PAIRS if pair not in shown]):
-                if pairs:
-                    yield from tuning.fill_planes(scene.problem, settings, results, centre, pairs, scene.truth)
-                    yield from picks()
-        else:
-            yield from picks()
+            for pairs in filter(None, (shown, [pair for pair in PAIRS if pair not in shown])):
+                yield from tuning.fill_planes(scene.problem, settings, results, centre, pairs, scene.truth)
+                yield from picks()
 
     for update in stages():
         results.absorb(update)
@@ -56,15 +54,14 @@ def fill_in(
 
 def image_of(scene: Scene, settings: Settings, summary: Summary | None, name: str, pick: Pick, whole: bool) -> Job:
     """Gives a pick its image from all the data, and adds no evaluation."""
+    region_scores = pick.scores if pick.final and pick.region else {}  # which keep its row as it is
     for update in reconstruct(scene, settings, summary, pick.evaluation.parameters, whole=whole):
-        made = update.picks.get("manual")
-        picks = {name: replace(made, evaluation=pick.evaluation)} if made and made.final else {}
+        made, picks = update.picks.get("manual"), {}
+        if made and made.final:
+            picks[name] = replace(made, evaluation=pick.evaluation, region_scores=region_scores)
         yield Update(update.activity, update.fraction, picks=picks)
 
 
 def scored_pins(scene: Scene, pins: dict[str, Pick]) -> Iterator[tuple[str, Pick]]:
-    from engine.scores import score
-
     for name, pick in pins.items():
-        if scene.truth is not None and pick.image is not None:
-            yield name, replace(pick, scores=score(pick.image, scene.truth, pick.region))
+        yield name, scored(pick, scene.truth)

@@ -46,7 +46,7 @@ class Runner(QObject):
             lane.changed.connect(self._follow_lanes)
         self.spare.failed.connect(self._unfilled.clear)
         state.interrupting.connect(self._drop_everything)
-        state.truth_changed.connect(self._rescore)
+        state.scoring_changed.connect(self._rescore)
 
     @property
     def active(self) -> Errand | None:
@@ -112,11 +112,11 @@ class Runner(QObject):
         self._idle.start(0)
 
     def complete(self, key: Key, then: Callable[[Pick], object], whole: bool = False) -> None:
-        """Call `then` with the pick once it has an image; if `whole`, one of all the pixels and from all the data."""
+        """Call `then` with the pick once it has an image from all the data; if `whole`, one of all the pixels."""
         pick = self.state.pick(key)
         if pick is None:
             return
-        if key[0] == "pin" or (pick.image is not None and (not whole or (pick.final and pick.region is None))):
+        if key[0] == "pin" or (pick.image is not None and pick.final and not (whole and pick.region)):
             then(pick)
             return
         lane, method, made = self.main if whole else self.asked, cast(Method, key[0]), list[Pick]()
@@ -169,7 +169,7 @@ class Runner(QObject):
         settings = self.state.tuned_with[method]
 
         def conclude() -> None:
-            if settings.search != "manual":
+            if settings.search != "manual" or self.state.results[method].region:
                 self.fill_in(method)
             if then is not None:
                 then()

@@ -10,7 +10,8 @@ from engine.parameters import Parameters, PnpParameters
 from engine.problem import Region
 from engine.records import Pick
 from engine.regions import choose_region
-from explorer.panels.fields import label
+from engine.settings import LABELS, METRICS
+from explorer.panels.fields import Switch, label, row
 from explorer.runner import Runner
 from explorer.state import State
 from explorer.views.curves import Curves
@@ -19,6 +20,8 @@ from explorer.views.images import ImageArea
 from explorer.views.landscape import Landscape
 from explorer.views.picks import PicksTable
 from explorer.views.tikhonov import TikhonovView
+
+METRIC_TIP = "The oracle is the candidate with the highest {0}, and Gap is measured in {0}. The result stays the same."
 
 
 class Stage(QSplitter):
@@ -30,6 +33,9 @@ class Stage(QSplitter):
         self.images, self.curves, self.landscape = ImageArea(), Curves(), Landscape()
         self.tikhonov = TikhonovView()
         self._tables = self.picks, self.all_picks = PicksTable(), PicksTable()  # in the sidebar, and in a tab
+        self.metric = Switch({name: (LABELS[name], METRIC_TIP.format(LABELS[name])) for name in METRICS}, role="")
+        self._metric_row = row(label("Oracle by", "muted", wrap=False), self.metric)
+        self.warning = label(role="warning")
         self.explanation = label(role="muted")
         self.runner = Runner(state, lambda: (self.landscape.centre, self.landscape.pairs))
         self._awaited: tuple[Key, Pick | None] | None = None  # an entry being computed, and what it will replace
@@ -86,10 +92,13 @@ class Stage(QSplitter):
         self.tabs.setTabToolTip(0, "The criteria against the iteration, and over the parameters")
         self.tabs.setTabToolTip(1, "The λ slider, the L-curve and the filter")
         self.tabs.setTabToolTip(2, "Every pick and pin, with room for them all")
+        self.tabs.setCornerWidget(self._metric_row)
+        self.warning.hide()
         upper = QWidget()
         column = QVBoxLayout(upper)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(3)
+        column.addWidget(self.warning)
         column.addWidget(self.images, 1)
         column.addWidget(self.explanation)
         self.addWidget(upper)
@@ -103,6 +112,7 @@ class Stage(QSplitter):
         state.settings_changed.connect(self._follow_settings)
         state.results_changed.connect(self._follow_results)
         state.surveyed.connect(self._follow_region)
+        self.metric.chosen.connect(state.change_metric)
         runner.show.connect(self._await)
         runner.frames_changed.connect(images.set_frames)
         for view in (images, *self._tables):
@@ -130,6 +140,7 @@ class Stage(QSplitter):
 
     def _follow_scene(self) -> None:
         assert self.state.scene is not None
+        self._metric_row.setVisible(self.state.scene.truth is not None)
         self.images.set_entries([])
         self._show_preview(None)
         self.images.set_problem(self.state.scene.problem, self.state.scene.truth)
@@ -138,6 +149,7 @@ class Stage(QSplitter):
         scene, settings = self.state.scene, self.state.settings
         if scene is not None:
             self.tikhonov.set_problem(scene.problem, scene.truth, settings.regularisers)
+        self.metric.display(settings.metric)
         self._follow_region()
         if settings.method != self._method:
             self._method = settings.method
@@ -150,16 +162,16 @@ class Stage(QSplitter):
         self.images.set_region(choose_region(scene.problem, wanted) if scene and wanted else self.state.region)
 
     def _follow_results(self) -> None:
-        state = self.state
-        listed = entries(state.results, state.pins)
+        state, metric = self.state, self.state.settings.metric
+        listed = entries(state.results, state.pins, metric)
         self.images.set_entries(listed)
         if self._awaited and state.pick(self._awaited[0]) is not self._awaited[1]:
             self._awaited = None
             self._show_preview(None)
         for table in self._tables:
-            table.set_entries(listed)
-        self.landscape.set_results(state.results.get("pnp"))
-        self.tikhonov.set_results(state.results.get("tikhonov"))
+            table.set_entries(listed, metric)
+        self.landscape.set_results(state.results.get("pnp"), metric)
+        self.tikhonov.set_results(state.results.get("tikhonov"), metric)
         self._follow_shown()
 
     def _follow_shown(self) -> None:
@@ -168,14 +180,22 @@ class Stage(QSplitter):
         focus = pick.evaluation.parameters if pick and key and key[0] == "pnp" else None
         for table in self._tables:
             table.select(key)
-        self.curves.set_results(self.state.results.get("pnp"), focus if isinstance(focus, PnpParameters) else None)
+        focus = focus if isinstance(focus, PnpParameters) else None
+        self.curves.set_results(self.state.results.get("pnp"), focus, self.state.settings.metric)
         self._explain()
 
     def _explain(self) -> None:
-        """Why the result was chosen, and how the files were read."""
-        scene, results = self.state.scene, self.state.results.get(self.state.settings.method)
+        """Why the result was chosen, or else that it did not work; and how the files were read."""
+        state, scene = self.state, self.state.scene
+        source = self.shown[0] if self.shown else None
+        results = next((run for method, run in state.results.items() if method == source), None)
+        results = results or state.results.get(state.settings.method)
         summary = results.summary if results else None
-        sentences = [*((summary.reason, *summary.notes) if summary else ()), *(scene.notes if scene else ())]
+        warning = summary.warning if summary else ""
+        self.warning.setText(warning and f"Warning: {warning}")
+        self.warning.setVisible(bool(warning))
+        sentences = [summary.reason] if summary and not warning else []  # beside a warning it would only reassure
+        sentences += [*(summary.notes if summary else ()), *(scene.notes if scene else ())]
         self.explanation.setText(" ".join(sentence.rstrip(".") + "." for sentence in sentences if sentence))
         self.explanation.setVisible(bool(sentences))
 

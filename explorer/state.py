@@ -14,11 +14,10 @@ from engine.files.workspace import Workspace
 from engine.problem import Region
 from engine.records import Pick, Results, Update
 from engine.scene import SAMPLES, Recipe, Scene
-from engine.settings import Method, Settings
+from engine.settings import METRICS, Method, Metric, Settings
 from explorer.views.entries import Key
 
 FIRST_RECIPE = SAMPLES["cameraman"].recipe
-SCORES = {"ssim", "psnr"}
 
 
 class Message(NamedTuple):
@@ -34,7 +33,7 @@ class State(QObject):
     results_changed = Signal()  # pins, and whether the work is saved, included
     surveyed = Signal()  # `sigma` and `region`
     interrupting = Signal()  # the scene or the results are about to be replaced, so their jobs must end
-    truth_changed = Signal()
+    scoring_changed = Signal()  # the truth, or the metric
     message_changed = Signal()
     noted = Signal(str)  # a passing word for the status bar
 
@@ -169,7 +168,19 @@ class State(QObject):
         pins = {name: _unscored_pick(pick) for name, pick in self.pins.items()}
         self.revision += 1
         self._adopt(replace(workspace, scene=scene, pins=pins), recipe=self.recipe)
-        self.truth_changed.emit()
+        self.scoring_changed.emit()
+
+    def change_metric(self, metric: Metric) -> None:
+        """The results stay, less their oracles."""
+        if metric == self.settings.metric:
+            return
+        self.interrupting.emit()
+        self.tuned_with = {method: replace(each, metric=metric) for method, each in self.tuned_with.items()}
+        for results in self.results.values():
+            results.picks.pop("oracle", None)
+        self.configure(metric=metric)
+        self.results_changed.emit()
+        self.scoring_changed.emit()
 
     def refresh_scene(self, scene: Scene) -> None:
         """The same problem and truth under another recipe."""
@@ -199,8 +210,9 @@ class State(QObject):
 
 
 def _unscored(values: Mapping[str, float]) -> dict[str, float]:
-    return {name: value for name, value in values.items() if name not in SCORES}
+    return {name: value for name, value in values.items() if name not in METRICS}
 
 
 def _unscored_pick(pick: Pick) -> Pick:
-    return replace(pick, evaluation=replace(pick.evaluation, values=_unscored(pick.evaluation.values)), scores={})
+    evaluation = replace(pick.evaluation, values=_unscored(pick.evaluation.values))
+    return replace(pick, evaluation=evaluation, scores={}, region_scores={})

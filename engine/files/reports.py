@@ -5,7 +5,7 @@ import csv
 import io
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from importlib import resources
 from pathlib import Path
@@ -16,9 +16,10 @@ import numpy as np
 from engine.files.atomic import atomic_write
 from engine.files.workspace import Workspace
 from engine.parameters import Parameters, TikhonovParameters
+from engine.picks import Standing, pin_standing, standings
 from engine.problem import BlurProblem, size_text
-from engine.records import Evaluation, Pick, Results
-from engine.settings import LABELS
+from engine.records import Evaluation, Results
+from engine.settings import LABELS, METHOD_LABELS, METRICS
 
 PICTURE_SIDE = 1024
 
@@ -31,15 +32,14 @@ def report(workspace: Workspace, seconds: float | None = None) -> dict[str, Any]
         "method": settings.method,
         "parameters": asdict(pick.evaluation.parameters),
         **asdict(summary),
+        "criterion": results.decided_by,
+        "metric": settings.metric,
         "denoiser_passes": results.passes,
         "seconds": seconds,
         **_finite(pick.scores),
         "finished": results.finished,
         "evaluations": len(_distinct(results)),
-        "picks": {
-            name: {"parameters": asdict(other.evaluation.parameters), **_finite(_numbers(other))}
-            for name, other in results.picks.items()
-        },
+        "picks": {each.key[1]: _pick_record(each) for each in standings(settings.method, results, settings.metric)},
         "input": asdict(workspace.scene.recipe),
         "input_notes": workspace.scene.notes,
         "settings": asdict(settings),
@@ -53,9 +53,7 @@ def save_report(path: str | Path, workspace: Workspace, seconds: float | None = 
 def save_evaluations(path: str | Path, workspace: Workspace) -> None:
     """One row for every candidate of every method."""
     rows = [
-        {"method": method, "stage": each.stage, **parameter_columns(each.parameters), **_finite(each.values)}
-        for method, results in workspace.results.items()
-        for each in _distinct(results)
+        {"method": method, **row} for method, results in workspace.results.items() for row in _candidate_rows(results)
     ]
     write_csv(path, rows)
 
@@ -68,11 +66,9 @@ def save_html(path: str | Path, workspace: Workspace, plots: Mapping[str, bytes]
 
     settings, results = workspace.latest()
     scene, problem = workspace.scene, workspace.scene.problem
-    picks = [
-        (f"{LABELS.get(name, name)} ({'PnP' if method == 'pnp' else 'Tikhonov'})", pick)
-        for method, found in workspace.results.items()
-        for name, pick in found.picks.items()
-    ] + list(workspace.pins.items())
+    rows = [row for method, found in workspace.results.items() for row in standings(method, found, settings.metric)] + [
+        pin_standing(label, pin) for label, pin in workspace.pins.items()
+    ]
     start = (
         ("Measured", problem.measured) if isinstance(problem, BlurProblem) else ("Zero-filled", zero_filled(problem))
     )
@@ -88,7 +84,8 @@ def save_html(path: str | Path, workspace: Workspace, plots: Mapping[str, bytes]
         results=results,
         candidates=len(_distinct(results)),
         labels=LABELS,
-        picks=[(label, pick, _finite(_numbers(pick))) for label, pick in picks],
+        rows=rows,
+        methods=METHOD_LABELS,
         pictures=[(title, _data_address(_png(image / scene.white))) for title, image in images if image is not None],
         plots=[(title, _data_address(png)) for title, png in plots.items()],
         command=command,
@@ -130,8 +127,28 @@ def _distinct(results: Results) -> list[Evaluation]:
     return list({each.parameters: each for each in results.evaluations}.values())
 
 
-def _numbers(pick: Pick) -> dict[str, float]:
-    return {**pick.evaluation.values, **pick.scores}
+def _pick_record(standing: Standing) -> dict[str, Any]:
+    """A score that is not final is left empty: a program would not see that it is provisional."""
+    evaluation = standing.pick.evaluation
+    numbers = dict(evaluation.values)
+    if standing.scores:
+        numbers |= dict.fromkeys(METRICS, math.nan) if standing.is_provisional else standing.scores
+        numbers["gap"] = math.nan if standing.gap is None else standing.gap
+    return {"parameters": asdict(evaluation.parameters), **_finite(numbers)}
+
+
+def _candidate_rows(results: Results) -> Iterator[dict[str, Any]]:
+    """Every candidate's scores are the search's own. A pick's final ones get columns of their own."""
+    is_provisional = results.summary is not None and results.summary.held_out
+    for each in _distinct(results):
+        row = {"stage": each.stage, **parameter_columns(each.parameters), **_finite(each.values)}
+        picks = {name: pick for name, pick in results.picks.items() if pick.evaluation.parameters == each.parameters}
+        row["picked_by"] = " ".join(picks)
+        if each.values.keys() & METRICS:
+            row["provisional"] = is_provisional
+        for pick in picks.values():
+            row |= {f"final_{name}": value for name, value in _finite(pick.final_scores(results.region)).items()}
+        yield row
 
 
 def _finite(values: Mapping[str, float]) -> dict[str, float | None]:

@@ -8,10 +8,9 @@ import numpy as np
 from engine.operators.base import to_array
 from engine.pnp.evaluator import Step
 from engine.problem import Region
-from engine.records import Evaluation, Pick, best_of, loss
+from engine.records import Evaluation, Pick, best_of, judge_of, loss
 from engine.scores import Scorer
-
-SCORES = ("psnr", "ssim")
+from engine.settings import METRICS, Metric
 
 
 class Ledger:
@@ -24,22 +23,25 @@ class Ledger:
             return tuple(step.evaluations)
         scores = {name: values.tolist() for name, values in self.scorer(step.images).items()}
         return tuple(
-            replace(each, values={**each.values, **{name: scores[name][row] for name in SCORES}})
+            replace(each, values={**each.values, **{name: scores[name][row] for name in METRICS}})
             for row, each in enumerate(step.evaluations)
         )
 
     def pick(self, evaluation: Evaluation, image: np.ndarray) -> Pick:
-        scores = {name: evaluation.values[name] for name in SCORES if name in evaluation.values}
+        scores = {name: evaluation.values[name] for name in METRICS if name in evaluation.values}
         return Pick(evaluation, image, scores, self.region, final=not self.held_out)
 
-    def improved(self, step: Step, evaluations: tuple[Evaluation, ...], names: Iterable[str]) -> dict[str, Pick]:
+    def improved(
+        self, step: Step, evaluations: tuple[Evaluation, ...], names: Iterable[str], metric: Metric
+    ) -> dict[str, Pick]:
         """The picks among `names` that this step's scored evaluations replace. Only their images leave the device."""
         made: dict[int, Pick] = {}
         changed = {}
         for name in names:
-            best = best_of(evaluations, name)
+            judge = judge_of(name, metric)
+            best = best_of(evaluations, judge)
             if best is not None and (
-                name not in self.picks or loss(best, name) < loss(self.picks[name].evaluation, name)
+                name not in self.picks or loss(best, judge) < loss(self.picks[name].evaluation, judge)
             ):
                 row = evaluations.index(best)
                 changed[name] = made[row] = made.get(row) or self.pick(best, to_array(step.images[row]))

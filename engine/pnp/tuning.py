@@ -8,8 +8,9 @@ import numpy as np
 from engine.errors import InputError
 from engine.operators.base import to_array
 from engine.parameters import PnpParameters
+from engine.picks import Making, finish_picks
 from engine.pnp.adaptive import AdaptiveSearch
-from engine.pnp.bench import Bench, scored, set_up
+from engine.pnp.bench import Bench, set_up
 from engine.pnp.evaluator import Step
 from engine.pnp.grid import Lattice, edge_note, grid_candidates, grid_lattice, lattices_around, plane_candidates
 from engine.pnp.planes import Pair, search_path
@@ -41,7 +42,7 @@ def tune(problem: Problem, settings: Settings, truth: np.ndarray | None, resume:
     for step in steps:
         evaluations = ledger.scored(step)
         searched.extend(evaluations)
-        picks = ledger.improved(step, evaluations, names)
+        picks = ledger.improved(step, evaluations, names, settings.metric)
         before = summary.criterion
         if picks and bench.choice.on_trial:
             leaders = [pick.evaluation for name, pick in ledger.picks.items() if name in CRITERIA["pnp"]]
@@ -116,15 +117,14 @@ def reconstruct(
 
 
 def complete_picks(problem: Problem, settings: Settings, results: Results, truth: np.ndarray | None) -> Job:
-    bench, done = None, {pick.evaluation.parameters: pick for pick in results.picks.values() if pick.final}
-    for name in sorted(results.picks, key=lambda name: name != "result"):
-        pick = results.picks[name]
-        ready = pick if pick.final else done.get(pick.evaluation.parameters)
-        if ready is None or ready.image is None or (name == "result" and ready.region):
-            bench = bench or (yield from set_up(problem, settings, results.summary))
-            ready = yield from bench.finished_pick(pick.evaluation, None, whole=name == "result")
-            done[pick.evaluation.parameters] = ready
-        yield Update("Scoring the picks", 1, picks={name: scored(replace(ready, evaluation=pick.evaluation), truth)})
+    bench: Bench | None = None  # set up only if an image is missing
+
+    def restore(evaluation: Evaluation, whole: bool) -> Making:
+        nonlocal bench
+        bench = bench or (yield from set_up(problem, settings, results.summary))
+        return (yield from bench.finished_pick(evaluation, None, whole))
+
+    return finish_picks(results, truth, settings.metric, restore)
 
 
 def fill_planes(
@@ -145,5 +145,5 @@ def fill_planes(
         for step in bench.evaluator.run(candidates, "landscape"):
             evaluations = ledger.scored(step)
             left -= len(evaluations)
-            picks = ledger.improved(step, evaluations, ["oracle"])
+            picks = ledger.improved(step, evaluations, ["oracle"], settings.metric)
             yield Update("Filling in the landscape", 1 - left / total, evaluations, picks, passes=step.passes)

@@ -17,6 +17,12 @@ Lambdas = tuple[float, ...]
 
 CRITERIA = ("gcv", "heldout", "sure", "lcurve", "discrepancy")
 JOINT = ("gcv", "sure", "heldout")  # these choose several lambdas at once; the others scale them together
+WHY_UNDEFINED = {
+    "heldout": "Tikhonov cannot predict hidden measurements at any λ, as with MRI from one coil",
+    "sure": "its value is not finite at any λ",
+    "lcurve": "the L-curve has no corner",
+    "discrepancy": "the noise level or the residual is zero",
+}
 STEP_SECONDS = 0.1
 SLACK = 1.03  # of the lowest held-out error
 RAISE, MOST_RAISES = 2**0.5, 8  # the steps in lambda by which that slack is used up

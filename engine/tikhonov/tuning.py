@@ -6,14 +6,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from engine.errors import InputError
 from engine.noise import estimate_sigma
 from engine.parameters import Parameters, TikhonovParameters
-from engine.problem import BlurProblem, MriProblem, Problem, Region
+from engine.picks import Making, finish_picks, scored, scores_of
+from engine.problem import BlurProblem, MriProblem, Problem
 from engine.records import Evaluation, Job, Pick, Results, Stage, Summary, Update, best_of
 from engine.regions import choose_region, in_tiles
-from engine.settings import LABELS, Settings
+from engine.settings import LABELS, Metric, Settings
 from engine.tikhonov.bases import as_image, basis_for, is_diagonal, planes
-from engine.tikhonov.choice import CRITERIA, Lambdas, Search
+from engine.tikhonov.choice import CRITERIA, WHY_UNDEFINED, Lambdas, Search
 from engine.tikhonov.regularisers import norm
 from engine.tikhonov.spectrum import Spectrum
 from engine.tikhonov.steps import Steps, reporting
@@ -40,27 +42,30 @@ def tune(problem: Problem, settings: Settings, truth: np.ndarray | None = None) 
     yield Update("Sweeping λ", 0, summary=summary)
     evaluations = yield from run.evaluate(search.sweep[::-1], "search", "Sweeping λ", (0, 0.6))
 
+    defined = [name for name in CRITERIA if name == "gcv" or search.is_defined(name)]
+    if settings.criterion not in ("auto", *defined):
+        cause = WHY_UNDEFINED[settings.criterion]
+        raise InputError(f"the criterion {settings.criterion} does not apply here: {cause}; choose auto or gcv")
     found: dict[str, Lambdas] = {}
-    for index, name in enumerate(each for each in CRITERIA if each == "gcv" or search.is_defined(each)):
+    for index, name in enumerate(defined):
         waiting = Update(f"Minimising: {LABELS[name]}", 0.6 + 0.3 * index / len(CRITERIA))
         found[name] = yield from reporting(search.minimise(name), waiting)
         evaluations += yield from run.evaluate([found[name]], "search", waiting.activity, (waiting.fraction,) * 2)
-        yield replace(waiting, picks={name: Pick(evaluations[-1]), **_oracle(evaluations)})
+        yield replace(waiting, picks={name: Pick(evaluations[-1]), **_oracle(evaluations, settings.metric)})
 
     criterion, lambdas, reason, _ = yield from reporting(search.safe_choice(), Update("Choosing λ", 0.9))
+    if lambdas not in found.values():
+        evaluations += yield from run.evaluate([lambdas], "search", "Choosing λ", (0.9, 0.9))
     if settings.criterion in found:
         criterion, lambdas = settings.criterion, found[settings.criterion]
         reason = f"{LABELS[criterion]} decided, as asked."
-    elif settings.criterion != "auto":
-        reason = f"{LABELS[settings.criterion]} is undefined for this measurement. {reason}"
     notes = ("λ is at the edge of the range that was searched.",) * search.is_at_edge(lambdas)
     if set(settings.regularisers) in ({"dxx"}, {"dyy"}):
         notes += ("Differences along one axis leave noise along the other untouched: add a second regulariser.",)
     yield Update("Reconstructing", 0.9, summary=replace(summary, criterion=criterion, reason=reason, notes=notes))
-    if lambdas not in found.values():
-        evaluations += yield from run.evaluate([lambdas], "search", "Reconstructing", (0.9, 0.9))
-    result = yield from run.pick(next(each for each in evaluations if _lambdas(each) == lambdas), True, (0.9, 1))
-    yield Update("Done", 1, picks={"result": result, **_oracle(evaluations)}, finished=True)
+    chosen = next(each for each in evaluations if _lambdas(each) == lambdas)
+    result = scored((yield from run.pick(chosen, True, (0.9, 1))), truth)
+    yield Update("Done", 1, picks={"result": result, **_oracle(evaluations, settings.metric)}, finished=True)
 
 
 def reconstruct(
@@ -76,12 +81,12 @@ def reconstruct(
     run = _Run(problem, settings, parameters.regularisers, truth, summary)
     yield Update("Reconstructing", 0, summary=None if summary else run.summary("gcv", "λ was given, not chosen."))
     (evaluation,) = yield from run.evaluate([parameters.lambdas], "manual", "Reconstructing", (0, 0.1))
-    yield Update("Done", 1, picks={name: (yield from run.pick(evaluation, whole, (0.1, 1)))})
+    yield Update("Done", 1, picks={name: scored((yield from run.pick(evaluation, whole, (0.1, 1))), truth)})
 
 
 def complete_picks(problem: Problem, settings: Settings, results: Results, truth: np.ndarray | None = None) -> Job:
     """Give every pick its image and scores, and add the candidates that only the plots need."""
-    picks, runs = dict(results.picks), dict[tuple[str, ...], _Run]()
+    results, runs = results.copy(), dict[tuple[str, ...], _Run]()
 
     def run_for(parameters: Parameters) -> _Run:
         assert isinstance(parameters, TikhonovParameters)
@@ -89,32 +94,29 @@ def complete_picks(problem: Problem, settings: Settings, results: Results, truth
             runs[parameters.regularisers] = _Run(problem, settings, parameters.regularisers, truth, results.summary)
         return runs[parameters.regularisers]
 
-    def complete(name: str, pick: Pick, fraction: float) -> Job:
-        run, parameters = run_for(pick.evaluation.parameters), pick.evaluation.parameters
-        twins = (each for each in picks.values() if each.evaluation.parameters == parameters and each.image is not None)
-        if pick.image is None:
-            made = next(twins, None) or (yield from run.pick(pick.evaluation, name == "result", (fraction, fraction)))
-            pick = replace(made, evaluation=pick.evaluation)  # a twin's may date from before the truth
-        picks[name] = run.scored(pick)
-        yield Update("Completing the picks", fraction, picks={name: picks[name]})
+    def restore(evaluation: Evaluation, whole: bool) -> Making:
+        return run_for(evaluation.parameters).pick(evaluation, whole, (0, 1))
 
-    for index, (name, pick) in enumerate(list(picks.items())):
-        yield from complete(name, pick, 0.4 * index / len(picks))
-    tried = [each for each in results.evaluations if each.stage != "manual"]
-    if not tried or "result" not in picks:
-        return
-    run = run_for(tried[0].parameters)
-    known = {_lambdas(each): each for each in tried if truth is None or "ssim" in each.values}
-    stages: dict[Stage, list[Lambdas]] = {
-        "search": [_lambdas(each) for each in tried if each.stage == "search"],
-        "landscape": run.landscape(_lambdas(picks["result"].evaluation)),
-    }
-    evaluations = list(known.values())
-    for (stage, wanted), span in zip(stages.items(), ((0.4, 0.6), (0.6, 0.95)), strict=True):
-        missing = [lambdas for lambdas in dict.fromkeys(wanted) if lambdas not in known]
-        evaluations += yield from run.evaluate(missing, stage, "Filling in the plots", span)
-    for name, pick in _oracle(evaluations).items():
-        yield from complete(name, pick, 1)
+    def stages() -> Job:
+        yield from finish_picks(results, truth, settings.metric, restore)
+        tried = [each for each in results.evaluations if each.stage != "manual"]
+        if not tried or "result" not in results.picks:
+            return
+        run = run_for(tried[0].parameters)
+        known = {_lambdas(each) for each in (tried if truth is None else results.contenders())}
+        wanted: dict[Stage, list[Lambdas]] = {
+            "search": [_lambdas(each) for each in tried if each.stage == "search"],
+            "landscape": run.landscape(_lambdas(results.picks["result"].evaluation)),
+        }
+        for (stage, candidates), span in zip(wanted.items(), ((0, 0.3), (0.3, 1)), strict=True):
+            missing = [lambdas for lambdas in dict.fromkeys(candidates) if lambdas not in known]
+            yield from run.evaluate(missing, stage, "Filling in the plots", span)
+        if truth is not None:  # the oracle may lie among the new candidates
+            yield from finish_picks(results, truth, settings.metric, restore)
+
+    for update in stages():
+        results.absorb(update)
+        yield update
 
 
 def _lambdas(evaluation: Evaluation) -> Lambdas:
@@ -122,8 +124,8 @@ def _lambdas(evaluation: Evaluation) -> Lambdas:
     return evaluation.parameters.lambdas
 
 
-def _oracle(evaluations: Sequence[Evaluation]) -> dict[str, Pick]:
-    return {"oracle": Pick(best)} if (best := best_of(evaluations, "oracle")) else {}
+def _oracle(evaluations: Sequence[Evaluation], metric: Metric) -> dict[str, Pick]:
+    return {"oracle": Pick(best)} if (best := best_of(evaluations, metric)) else {}
 
 
 class _Run:
@@ -171,7 +173,7 @@ class _Run:
                 yield progress
             values = self.search.values(lambdas)
             if self.truth is not None:
-                values |= self._scores(self.model.image(lambdas), self.region)
+                values |= scores_of(self.model.image(lambdas), self.truth, self.region)
             evaluations.append(Evaluation(self.parameters(lambdas), values, stage))
             yield replace(progress, evaluations=(evaluations[-1],))
         return evaluations
@@ -187,25 +189,14 @@ class _Run:
         factors = (size * np.logspace(-2, 1, 13 if is_quick else 5)).tolist()
         return curve + [(x * scales[0], y * scales[1], *centre[2:]) for x in factors for y in factors]
 
-    def pick(self, evaluation: Evaluation, whole: bool, span: tuple[float, float]) -> Generator[Update, None, Pick]:
+    def pick(self, evaluation: Evaluation, whole: bool, span: tuple[float, float]) -> Making:
         """The candidate's image from all the data."""
         lambdas, waiting = _lambdas(evaluation), Update("Reconstructing", span[0])
         if self.region is None or not whole:
             image = yield from reporting(self._solve(self.model, lambdas), waiting)
-            return self.scored(Pick(evaluation, image, region=self.region, final=True))
+            return Pick(evaluation, image, region=self.region, final=True)
         image = yield from self._solve_large(lambdas, span)
-        return self.scored(Pick(evaluation, image, final=True))
-
-    def scored(self, pick: Pick) -> Pick:
-        assert pick.image is not None
-        return replace(pick, scores=self._scores(pick.image, pick.region))
-
-    def _scores(self, image: np.ndarray, region: Region | None) -> dict[str, float]:
-        if self.truth is None:
-            return {}
-        from engine.scores import score  # loads torch, which a diagonal problem otherwise does without
-
-        return score(image, self.truth, region)
+        return Pick(evaluation, image, final=True)
 
     def _model(self, problem: Problem) -> "Spectrum | Iterative":
         if is_diagonal(problem):

@@ -57,7 +57,7 @@ def _setting_options(settings: Settings) -> Options:
         settings = fixed(settings, parameters)
     elif settings.method == "tikhonov":
         settings = replace(settings, search="auto")
-    names = ["method", "criterion", "search", "sigma", "device", "seed", "region"]
+    names = ["method", "criterion", "search", "sigma", "device", "seed", "region", "metric"]
     names += ["algorithm", "denoiser"] if settings.method == "pnp" else []
     options: Options = [
         (f"--{name}", value) for name in names if (value := getattr(settings, name)) != getattr(Settings(), name)

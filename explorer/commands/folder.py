@@ -39,6 +39,8 @@ def run(arguments: Namespace) -> int:
             if row["status"] == "restored":
                 restored += 1
                 tqdm.write(f"{row['file']}: {row['message']}")
+                if row["warning"]:
+                    tqdm.write(f"Warning: {row['file']}: {row['warning']}")
             else:
                 skipped += 1
                 tqdm.write(f"skipped {row['file']}: {row['message']}", file=sys.stderr)

@@ -13,7 +13,7 @@ from engine.operators.masks import MASKS
 from engine.parameters import Parameters, PnpParameters, TikhonovParameters
 from engine.problem import Borders, Region
 from engine.recipe import Recipe
-from engine.settings import Criterion, Grid, Method, Search, Settings, Span
+from engine.settings import METRICS, Criterion, Grid, Method, Search, Settings, Span
 
 KERNEL_HELP = f"a file, or one of: {spec_help(KERNELS)}"
 MASK_HELP = f"a file, or one of: {spec_help(MASKS)}"
@@ -70,6 +70,8 @@ def add_choice(parser: ArgumentParser, region: bool = True) -> None:
     """How one set of parameters is arrived at: by a criterion, or by hand."""
     add = parser.add_argument_group("choosing the parameters").add_argument
     add("--criterion", choices=(*get_args(Criterion), "upre"), default="auto", help="default: auto")
+    meaning = "with a truth: what the oracle maximises, and the gap to it is measured in (default: %(default)s)"
+    add("--metric", choices=METRICS, default=Settings().metric, help=meaning)
     add("--sigma", type=number, metavar="S", help="the noise deviation in the data's units (default: estimated)")
     parser.set_defaults(region=None)
     if region:
@@ -144,7 +146,9 @@ def settings_from(arguments: Namespace) -> Settings:
             raise InputError(f"--search {settings.search} would ignore the fixed parameters")
         settings = fixed(settings, parameters)
     criterion: Criterion = "sure" if arguments.criterion == "upre" else arguments.criterion
-    return replace(settings, criterion=criterion, sigma=arguments.sigma, region=arguments.region)
+    return replace(
+        settings, criterion=criterion, sigma=arguments.sigma, region=arguments.region, metric=arguments.metric
+    )
 
 
 def setting_files(arguments: Namespace) -> list[str | None]:

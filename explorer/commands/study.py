@@ -6,7 +6,7 @@ from typing import get_args
 
 from engine.batch import NOISE, gather
 from engine.problem import Borders
-from engine.settings import LABELS, Criterion
+from engine.settings import LABELS, METRICS, Criterion
 from explorer.commands import Commands, options
 from explorer.commands.progress import shown
 
@@ -15,7 +15,7 @@ def register(commands: Commands) -> None:
     parser = commands.add_parser(
         "study",
         help="compare criteria over images and kernels or masks",
-        description="Degrade sharp images by each kernel or mask, tune by each criterion, and chart the mean SSIM. "
+        description="Degrade sharp images by each kernel or mask, tune by each criterion, and chart the mean score. "
         "The same command goes on with a study that was interrupted.",
     )
     add = parser.add_argument
@@ -27,6 +27,7 @@ def register(commands: Commands) -> None:
     criteria = (*get_args(Criterion), "oracle")
     meaning = f"of {', '.join(criteria)} (default: sure gcv oracle auto); auto has its own search"
     add("--criteria", nargs="+", choices=criteria, metavar="NAME", help=meaning)
+    add("--metric", choices=METRICS, help="of the oracle and the chart (default: ssim, as in the paper)")
     add("--noise", type=options.number, default=NOISE, metavar="S", help="a fraction of white (default: %(default)s)")
     add("--borders", choices=get_args(Borders), default="periodic", help="default: periodic, as in the paper")
     options.add_method(parser, searches=("grid", "paper"))
@@ -34,7 +35,7 @@ def register(commands: Commands) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from engine.study import DEFAULT_CRITERIA, Study, means, run_study
+    from engine.study import DEFAULT_CRITERIA, DEFAULT_METRIC, Study, means, run_study
 
     study = Study(
         images=tuple(gather(arguments.images)),
@@ -44,6 +45,7 @@ def run(arguments: Namespace) -> None:
         noise=arguments.noise,
         borders=arguments.borders,
         settings=replace(options.method_from(arguments), search=arguments.search or "grid"),
+        metric=arguments.metric or DEFAULT_METRIC,
     )
     table = means([row for step in shown(run_study(study, arguments.out)) for row in step.rows])
     width = max(len(row["operator"]) for row in table)

@@ -128,12 +128,15 @@ def _search(arguments: Namespace, workspace: "Workspace", settings: Settings, sa
         results.run(shown(tune(scene.problem, settings, scene.truth, results.copy() if results.evaluations else None)))
         seconds = time.perf_counter() - started
         _deliver(arguments, scene, results)
+        shows_images = save or arguments.html
+        shows_scores = scene.truth is not None and (arguments.report or arguments.csv)
+        if shows_images or shows_scores:  # of every criterion's pick, not only of the result
+            job = complete_picks(scene.problem, settings, results.copy(), scene.truth)
+            results.run(replace(update, passes=0) for update in shown(job))  # like `seconds`, the cost is the result's
         if arguments.report:
             reports.save_report(arguments.report, workspace, seconds)
         if arguments.csv:
             reports.save_evaluations(arguments.csv, workspace)
-        if save or arguments.html:  # these two show every criterion's pick, not only the result
-            results.run(shown(complete_picks(scene.problem, settings, results.copy(), scene.truth)))
         if arguments.html:
             reports.save_html(arguments.html, workspace, command=as_command(scene.recipe, settings))
     finally:
@@ -150,7 +153,7 @@ def _deliver(arguments: Namespace, scene: "Scene", results: Results) -> None:
     pick, summary = results.picks["result"], results.summary
     assert summary is not None
     print(pick.evaluation.parameters.describe())
-    print(summary.reason)
+    print(f"Warning: {summary.warning}" if summary.warning else summary.reason)
     print(f"Noise σ = {summary.sigma:.4g} ({'estimated' if summary.sigma_estimated else 'given'})")
     if pick.scores:
         print(f"{LABELS['psnr']} {pick.scores['psnr']:.2f} dB, {LABELS['ssim']} {pick.scores['ssim']:.4f}")

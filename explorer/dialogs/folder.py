@@ -80,15 +80,19 @@ class FolderDialog(BatchDialog):
         if not self.rows:
             self.table.clear()
         for row in self.rows[self.table.topLevelItemCount() :]:
-            item = QTreeWidgetItem(self.table, [row["file"], row["status"].capitalize(), row["message"]])
-            item.setToolTip(2, plain_tip(row["message"]))
-            if row["status"] == "skipped":
+            warning = row.get("warning")
+            outcome, details = ("Warning", warning) if warning else (row["status"].capitalize(), row["message"])
+            item = QTreeWidgetItem(self.table, [row["file"], outcome, details])
+            item.setToolTip(2, plain_tip(details))
+            if warning or row["status"] == "skipped":
                 item.setForeground(1, QColor(theme.current().error))
             self.table.scrollToItem(item)
 
     def outcome(self) -> str:
         restored = sum(row["status"] == "restored" for row in self.rows)
-        return f"{restored} restored, {len(self.rows) - restored} skipped. {SUMMARY} lists them all."
+        warned = sum(bool(row.get("warning")) for row in self.rows)
+        remark = f" ({warned} with a warning)" if warned else ""
+        return f"{restored} restored{remark}, {len(self.rows) - restored} skipped. {SUMMARY} lists them all."
 
     def _suggest_output(self) -> None:
         self.out.set_fallback(self.folder.path and self.folder.path / "restored")

@@ -15,8 +15,8 @@ from engine.operators.builders import spec_help
 from engine.operators.kernels import KERNELS
 from engine.operators.masks import MASKS
 from engine.recipe import Kind
-from engine.settings import CRITERIA, LABELS, PAPER_GRID, Settings
-from engine.study import DEFAULT_CRITERIA, Study, bars, run_study
+from engine.settings import CRITERIA, DECIMALS, LABELS, METRICS, PAPER_GRID, Settings
+from engine.study import DEFAULT_CRITERIA, DEFAULT_METRIC, Study, bars, run_study
 from explorer import theme
 from explorer.dialogs.batch import BatchDialog, ask_folder
 from explorer.panels.fields import Number, Select, Switch, button, row
@@ -35,17 +35,19 @@ class StudyChart(Figure):
     def __init__(self) -> None:
         super().__init__("Study")
         self.rows: Sequence[Row] = ()
-        self.plot = self.add_plot(x="Kernel or mask", y="Mean SSIM")
+        self.metric = DEFAULT_METRIC
+        self.plot = self.add_plot(x="Kernel or mask", y=f"Mean {LABELS[self.metric]}")
         self.legend = self.add_legend(self.plot)
         self.legend.setColumnCount(4)
 
     def redraw(self) -> None:
         self.plot.clear()
         self.legend.clear()
-        self.set_message("" if self.rows else "The mean SSIM of each criterion appears here as the study runs.")
+        self.set_message("" if self.rows else "The mean score of each criterion appears here as the study runs.")
         if not self.rows:
             return
-        operators, width, series = bars(self.rows)
+        self.plot.setLabel("left", f"Mean {LABELS[self.metric]}")
+        operators, width, series = bars(self.rows, self.metric)
         for name, (places, heights) in series.items():
             colour = theme.colour(name)
             self.plot.addItem(
@@ -59,11 +61,14 @@ class StudyChart(Figure):
                 )
             )
             for place, height in zip(places, heights, strict=True):
-                number = pg.TextItem(f"{height:.3f}", theme.current().text, anchor=(0, 0.5), angle=90)
+                number = pg.TextItem(
+                    f"{height:.{DECIMALS[self.metric]}f}", theme.current().text, anchor=(0, 0.5), angle=90
+                )
                 number.setPos(place, height)
                 self.plot.addItem(number)
         self.plot.getAxis("bottom").setTicks([list(enumerate(operators))])
-        self.plot.setRange(xRange=(-0.5, len(operators) - 0.5), yRange=(0, 1.2), padding=0)
+        tallest = max(1, *(height for _, heights in series.values() for height in heights))
+        self.plot.setRange(xRange=(-0.5, len(operators) - 0.5), yRange=(0, 1.2 * tallest), padding=0)
 
 
 class Lines(QWidget):
@@ -110,6 +115,8 @@ class StudyDialog(BatchDialog):
         grids = {"grid": f"The window's ({settings.grid.size:,} points)", "paper": f"The paper's ({PAPER_GRID.size:,})"}
         self.grid = Select("The grid that every criterion but the automatic one searches", grids)
         self.grid.display("grid")
+        self.metric = Select("What the oracle maximises and the chart shows", {name: LABELS[name] for name in METRICS})
+        self.metric.display(DEFAULT_METRIC)
         boxes = QWidget()
         layout = QGridLayout(boxes)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -126,6 +133,7 @@ class StudyDialog(BatchDialog):
         self.form.add("Noise", self.noise)
         self.form.add("Borders", self.borders)
         self.form.add("Criteria", boxes)
+        self.form.add("Metric", self.metric)
         self.form.add("Grid", self.grid)
         self.form.add("Results in", self.out)
         self.form.setRowVisible(self.grid, settings.method == "pnp")
@@ -150,7 +158,9 @@ class StudyDialog(BatchDialog):
             noise=self.noise.value(),
             borders=self.borders.currentData(),
             settings=replace(self.settings, search=self.grid.currentData(), parameters=None, region=None),
+            metric=self.metric.currentData(),
         )
+        self.chart.metric = study.metric
         return lambda: run_study(study, out)
 
     def show_rows(self) -> None:

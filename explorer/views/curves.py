@@ -1,4 +1,4 @@
-"""The criteria and SSIM against the iteration: one strip each, since their units and sizes differ."""
+"""The criteria and the score against the iteration: one strip each, since their units and sizes differ."""
 
 import math
 
@@ -12,7 +12,7 @@ import pyqtgraph as pg
 
 from engine.parameters import PnpParameters
 from engine.records import Evaluation, Results, best_of
-from engine.settings import LABELS
+from engine.settings import LABELS, METRICS, Metric
 from explorer import theme
 from explorer.views.axis import Plot, number_text
 from explorer.views.figure import LIVE_PACE_MS, Figure, marker
@@ -29,8 +29,8 @@ class Track:
         self.name = name
         self.plot = plot = Plot()
         self.title = pg.LabelItem(parent=plot.vb)
-        corner = (1, 1) if name == "ssim" else (1, 0)  # which the curve leaves free
-        self.title.anchor(corner, corner, (-2, 2 if name == "ssim" else -3))
+        corner = (1, 1) if name in METRICS else (1, 0)  # which the curve leaves free
+        self.title.anchor(corner, corner, (-2, 2 if name in METRICS else -3))
         self.faint, self.newest, self.bold = (pg.PlotCurveItem(connect="finite") for _ in range(3))
         self.best = pg.ScatterPlotItem()
         self.best_iteration: int | None = None
@@ -42,7 +42,7 @@ class Track:
         values = self._points([chosen])[1]
         guide = values if np.isfinite(values).any() else self._points([newest, *others])[1]
         low, high = self._range(guide[np.isfinite(guide)])
-        log = self.name != "ssim" and low > 0 and high > LOG_FROM * low
+        log = self.name not in METRICS and low > 0 and high > LOG_FROM * low
         self.plot.getAxis("left").setLogMode(log)
         low, high = (math.log10(low), math.log10(high)) if log else (low, high)
 
@@ -60,7 +60,7 @@ class Track:
             x, y = self._points(runs)
             item.setData(x, placed(y), pen=pen, connect="finite")
         self.best.clear()
-        best = best_of(chosen.values(), "oracle" if self.name == "ssim" else self.name)
+        best = best_of(chosen.values(), self.name)
         self.best_iteration = next((k for k, each in chosen.items() if each is best), None)
         if best is not None:
             height = placed(np.array([best.values[self.name]]))
@@ -86,7 +86,7 @@ class Track:
         """The first iterations are often far worse than the rest; they may leave the plot, so that the best shows."""
         if not values.size:
             return 0, 1
-        sign = -1 if self.name == "ssim" else 1
+        sign = -1 if self.name in METRICS else 1
         best, typical, worst = np.percentile(sign * values, (0, 65, 100))
         if values.size > 4 and typical > best:
             worst = min(worst, best + 4 * (typical - best))
@@ -103,15 +103,16 @@ class Curves(Figure):
         self.tracks: dict[str, Track] = {}
         self._results: Results | None = None
         self._focus: PnpParameters | None = None
+        self._metric: Metric = "psnr"
         self._runs = Runs()
         self._chosen: Run = {}
         self.ci.setSpacing(3)
         self.scene().sigMouseMoved.connect(self._describe)
         self.clicked.connect(self._choose)
 
-    def set_results(self, results: Results | None, focus: PnpParameters | None = None) -> None:
+    def set_results(self, results: Results | None, focus: PnpParameters | None = None, metric: Metric = "psnr") -> None:
         """`focus` chooses the bold run, which is otherwise that of the result."""
-        self._results, self._focus = results, focus
+        self._results, self._focus, self._metric = results, focus, metric
         self.request_redraw()
 
     def redraw(self) -> None:
@@ -123,7 +124,7 @@ class Curves(Figure):
             return
         self.set_message("")
         deciding = results.summary.criterion if results.summary else "gcv"
-        self._arrange(runs.featured(deciding, "ssim"))
+        self._arrange(runs.featured(deciding, self._metric))
         newest = runs.through(runs.newest.parameters)
         result = results.picks["result"].evaluation.parameters if "result" in results.picks else None
         self._chosen = next(filter(None, map(runs.through, (self._focus, result))), newest)

@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QVBoxLayout, QWidget
 from engine.parameters import AXES, Axis, Parameters, PnpParameters
 from engine.pnp.grid import SYMBOLS
 from engine.pnp.planes import PAIRS, Pair, Plane, plane, search_path
-from engine.records import Evaluation, Results
-from engine.settings import CRITERIA, LABELS
+from engine.records import Evaluation, Results, judge_of
+from engine.settings import CRITERIA, LABELS, METRICS, Metric
 from explorer import theme
 from explorer.views.axis import number_text
 from explorer.views.contours import Bands, Key
@@ -34,7 +34,8 @@ class Planes(Figure):
         self.results: Results | None = None
         self.runs = Runs()
         self.pairs: tuple[Pair, ...] = ()
-        self.value = "ssim"
+        self.metric: Metric = "psnr"
+        self.value: str = self.metric
         self.centre: PnpParameters | None = None
         self.plots: list[PlanePlot] = []
         self.key = Key()
@@ -64,12 +65,14 @@ class Planes(Figure):
         grids = [each.values(self.value) for each in planes]
         if all(min(grid.shape) < 2 for grid in grids):
             grids.append(np.array([each.values.get(self.value, math.nan) for each in tried]))
-        bands = Bands.of(np.concatenate([grid.ravel() for grid in grids]), higher_is_better=self.value == "ssim")
-        names = self.runs.featured(criterion, *{self.value} - {"ssim"}) + ["oracle"] * ("ssim" in self.runs.names)
+        bands = Bands.of(np.concatenate([grid.ravel() for grid in grids]), higher_is_better=self.value in METRICS)
+        names = self.runs.featured(criterion, *{self.value} - {*METRICS})
+        names += ["oracle"] * (self.metric in self.runs.names)
+        judges = {name: judge_of(name, self.metric) for name in names}
         manual = results.picks["manual"].evaluation if "manual" in results.picks else None
         self._set_ranges(planes, [centre, *(each.parameters for each in tried)])
         for plot, each in zip(self.plots, planes, strict=True):
-            plot.draw(each, self.value, bands, names, manual, small=len(planes) > 1)
+            plot.draw(each, self.value, bands, judges, manual, small=len(planes) > 1)
             plot.draw_search(tried, path, self.value, bands)
         marks = {name: LABELS[name] for plot in self.plots for name in plot.bests} | (
             {"path": "Search path"} if len(path) > 1 else {}
@@ -184,7 +187,7 @@ class Landscape(QWidget):
         self.centre_choice.addItems(["At the pick", "At the oracle"])
         row = QHBoxLayout()
         for choice, tip in (
-            (self.value_choice, "What the contours show. SSIM needs a truth; a criterion does not."),
+            (self.value_choice, "What the contours show. A score needs a truth; a criterion does not."),
             (self.pair_choice, "The two parameters that vary"),
             (self.centre_choice, "Where the other two parameters are held. Markers are the best within the plane."),
         ):
@@ -216,13 +219,13 @@ class Landscape(QWidget):
         parameters = pick.evaluation.parameters if pick else None
         return parameters if isinstance(parameters, PnpParameters) else None
 
-    def set_results(self, results: Results | None) -> None:
+    def set_results(self, results: Results | None, metric: Metric = "psnr") -> None:
         figure = self.figure
-        figure.results = results
+        figure.results, figure.metric = results, metric
         figure.runs.follow(results)
         deciding = results.summary.criterion if results and results.summary else "gcv"
-        names = [name for name in ("ssim", *CRITERIA["pnp"]) if name in figure.runs.names] or ["ssim"]
-        figure.value = next(name for name in (self._value, "ssim", deciding, *names) if name and name in names)
+        names = [name for name in (*METRICS, *CRITERIA["pnp"]) if name in figure.runs.names] or [metric]
+        figure.value = next(name for name in (self._value, metric, deciding, *names) if name and name in names)
         if names != [self.value_choice.itemData(index) for index in range(self.value_choice.count())]:
             self.value_choice.clear()
             for name in names:
@@ -234,10 +237,10 @@ class Landscape(QWidget):
 
     def _choose_value(self) -> None:
         self._value = self.value_choice.currentData()
-        self.set_results(self.figure.results)
+        self.set_results(self.figure.results, self.figure.metric)
 
     def _choose_planes(self) -> None:
-        self.set_results(self.figure.results)
+        self.set_results(self.figure.results, self.figure.metric)
         self.planes_wanted.emit()
 
 

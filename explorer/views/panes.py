@@ -73,8 +73,14 @@ class Panes:
         return Pane(title, picture, caption, image=image, region=region)
 
     def entry(self, entry: Entry) -> Pane:
-        caption = scores_text(entry.scores) or entry.pick.evaluation.parameters.describe()
-        return self.plain(entry.label, entry.pick.image, entry.pick.region, caption)
+        """Over the scores of this very image, which for the whole of a large one are not those in the table."""
+        pick = entry.pick
+        caption = scores_text(pick.scores or pick.evaluation.values)
+        if caption and not pick.final:
+            caption = f"Provisional: {caption}"
+        elif caption and (pick.region or entry.standing.on_region):
+            caption = f"{'Region' if pick.region else 'Whole image'}: {caption}"
+        return self.plain(entry.label, pick.image, pick.region, caption or pick.evaluation.parameters.describe())
 
     def steps(self, frame: Frame, region: Region | None) -> tuple[Pane, Pane]:
         """The two halves of an iteration. Those of a large image cover only the region where it is tuned."""

@@ -13,6 +13,8 @@ from PySide6.QtWidgets import (
 )
 
 from engine.parameters import TikhonovParameters
+from engine.picks import Standing
+from engine.settings import DECIMALS, Metric
 from explorer import theme
 from explorer.views.entries import Entry, Key
 from explorer.views.widgets import plain_tip
@@ -21,11 +23,11 @@ COLUMNS = {
     "Pick": "What chose these parameters. Right-click a row to compare or pin it.",
     "SSIM": "Structural similarity to the truth; 1 is identical",
     "PSNR": "Peak signal-to-noise ratio against the truth, in dB",
-    "Gap": "PSNR minus that of the oracle, in dB. The oracle is the evaluated candidate with the highest SSIM. "
-    "Until both have been computed from all the data, this compares their runs with some held out.",
+    "Gap": "The score minus the oracle's, by the chosen metric. The oracle is the candidate that scores highest.",
     "Parameters": "The parameters chosen",
 }
 NAME, SSIM, PSNR, GAP, PARAMETERS = range(len(COLUMNS))
+ON_REGION = "on the region"
 WIDE = 48  # in line heights: from this width on, the parameters get a column
 
 
@@ -38,6 +40,7 @@ class PicksTable(QTableWidget):
     def __init__(self) -> None:
         super().__init__(0, len(COLUMNS))
         self.entries: list[Entry] = []
+        self._metric: Metric = "psnr"
         self._selected: Key | None = None
         self.setAccessibleName("Picks")
         for column, (title, tip) in enumerate(COLUMNS.items()):
@@ -60,23 +63,25 @@ class PicksTable(QTableWidget):
         theme.signals.changed.connect(self._lay_out)
         self._lay_out()
 
-    def set_entries(self, entries: list[Entry]) -> None:
-        if entries == self.entries:
+    def set_entries(self, entries: list[Entry], metric: Metric = "psnr") -> None:
+        if (entries, metric) == (self.entries, self._metric):
             return
-        self.entries = entries
+        self.entries, self._metric = entries, metric
         self.blockSignals(True)
         self.setRowCount(len(entries))
         for row, entry in enumerate(entries):
-            scores, parameters = entry.scores, entry.pick.evaluation.parameters.describe()
+            standing, parameters = entry.standing, entry.pick.evaluation.parameters.describe()
+            gap = None if entry.mark == "oracle" else standing.gap
             texts = (
-                entry.label,
-                f"{scores['ssim']:.3f}" if "ssim" in scores else "",
-                f"{scores['psnr']:.2f}" if "psnr" in scores else "",
-                "" if entry.gap is None else f"{entry.gap:+z.{2 if abs(entry.gap) < 9.99 else 1}f}".replace("-", "−"),
+                entry.label + (f", {ON_REGION}" if standing.on_region and standing.scores else ""),
+                _score_text(standing, "ssim"),
+                _score_text(standing, "psnr"),
+                "" if gap is None else _gap_text(gap, metric),
                 parameters,
             )
+            tip = "\n".join([entry.label, parameters, *_caveats(standing)])
             for column, text in enumerate(texts):
-                self.setItem(row, column, _cell(text, column, f"{entry.label}\n{parameters}"))
+                self.setItem(row, column, _cell(text, column, tip))
         self.select(self._selected)
         self._lay_out()
 
@@ -113,16 +118,19 @@ class PicksTable(QTableWidget):
     def _lay_out(self) -> None:
         metrics = self.fontMetrics()
         wide = self.width() > WIDE * metrics.height()
-        scored = any("ssim" in entry.scores for entry in self.entries)
+        scored = any(entry.standing.scores for entry in self.entries)
         self.setColumnHidden(PARAMETERS, not wide)
         for column in (SSIM, PSNR, GAP):
             self.setColumnHidden(column, not scored)
             self.setColumnWidth(column, metrics.horizontalAdvance("−0.00") + (24 if wide else 6))
+        if self._metric == "ssim":
+            self.setColumnWidth(GAP, self.columnWidth(GAP) + metrics.horizontalAdvance("0"))
         header = self.horizontalHeader()
         header.setSectionResizeMode(PARAMETERS, QHeaderView.ResizeMode.Stretch)
         header.setSectionResizeMode(NAME, QHeaderView.ResizeMode.Fixed if wide else QHeaderView.ResizeMode.Stretch)
         if wide:
-            self.setColumnWidth(NAME, metrics.horizontalAdvance("Tikhonov: Oracle (best of 6,250)") + 40)
+            remark = f", {ON_REGION}" * any(entry.standing.on_region for entry in self.entries)
+            self.setColumnWidth(NAME, metrics.horizontalAdvance(f"Tikhonov: Oracle (best of 6,250){remark}") + 40)
         self.verticalHeader().setDefaultSectionSize(metrics.height() + 8 if wide else 2 * metrics.height() + 3)
         self.viewport().update()
 
@@ -173,7 +181,8 @@ class _Rows(QStyledItemDelegate):
         else:
             line.setLeft(cell.left())
         text = entry.name if narrow and index.column() == NAME else index.data()
-        painter.setPen(QColor(colours.text))
+        is_faint = index.column() in (SSIM, PSNR) and entry.standing.is_provisional
+        painter.setPen(QColor(colours.muted if is_faint else colours.text))
         painter.drawText(line, _alignment(index.column()), _elided(painter, text, line))
         if narrow:
             line.setLeft(line.left() + table.fontMetrics().horizontalAdvance(f"{text} "))
@@ -184,6 +193,8 @@ class _Rows(QStyledItemDelegate):
             if index.column() == NAME:
                 fits = painter.fontMetrics().horizontalAdvance(entry.remark) <= line.width()
                 remark = entry.remark if fits else entry.remark.removeprefix("best ")
+                if not remark and entry.standing.on_region and entry.standing.scores:
+                    remark = "region"
                 painter.drawText(line, _alignment(NAME), _elided(painter, remark, line))
             below = QRect(4, line.bottom(), table.viewport().width() - 6, height)
             parameters = entry.pick.evaluation.parameters
@@ -191,6 +202,27 @@ class _Rows(QStyledItemDelegate):
             text = text.replace(" = ", "=").replace(",", "")
             painter.drawText(below, _alignment(NAME), _elided(painter, text, below))
         painter.restore()
+
+
+def _score_text(standing: Standing, metric: Metric) -> str:
+    if metric not in standing.scores:
+        return ""
+    score, decimals = standing.scores[metric], DECIMALS[metric]
+    return f"~{score:.{decimals - 1}f}" if standing.is_provisional else f"{score:.{decimals}f}"
+
+
+def _gap_text(gap: float, metric: Metric) -> str:
+    decimals = DECIMALS[metric] if abs(gap) < 9.99 else 1  # so that it fits its column
+    return f"{gap:+z.{decimals}f}".replace("-", "−")
+
+
+def _caveats(standing: Standing) -> list[str]:
+    caveats = []
+    if standing.scores and standing.is_provisional:
+        caveats.append("~ Provisional: the search's own scores, until this pick is restored from all the data")
+    if standing.scores and standing.on_region:
+        caveats.append("Scored on the tuning region alone")
+    return caveats
 
 
 def _elided(painter: QPainter, text: str, box: QRect) -> str:

@@ -67,11 +67,18 @@ class PlanePlot(Plot):
         return x, y
 
     def draw(
-        self, plane: Plane, value: str, bands: Bands | None, names: list[str], manual: Evaluation | None, small: bool
+        self,
+        plane: Plane,
+        value: str,
+        bands: Bands | None,
+        judges: dict[str, str],
+        manual: Evaluation | None,
+        small: bool,
     ) -> None:
+        """`judges` gives, for each marker, the value whose best it marks."""
         self.plane, self._size = plane, 9 if small else 14
         self.contours.set_grid(*self._nodes(), plane.values(value), plane.tried, bands)
-        self.bests = {name: best for name in names if (best := plane.best(name)) is not None}
+        self.bests = {name: best for name, judge in judges.items() if (best := plane.best(judge)) is not None}
         if manual and any(each.parameters == manual.parameters for each in plane.points.values()):
             self.bests["manual"] = manual
         self._place_markers()

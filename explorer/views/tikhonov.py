@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QVBoxLayout, QWidget
 from engine.parameters import TikhonovParameters
 from engine.problem import MriProblem, Problem
 from engine.records import Results
+from engine.settings import Metric
 from engine.tikhonov.regularisers import norm
 from explorer.panels.fields import Dial, Number, Switch, button, label, row
 from explorer.views.tikhonov_choice import Choice, Plane
@@ -105,11 +106,11 @@ class TikhonovView(QWidget):
 
         self.worker.start(prepare)
 
-    def set_results(self, results: Results | None) -> None:
+    def set_results(self, results: Results | None, metric: Metric = "psnr") -> None:
         """The sliders follow a new result or manual pick, unless the user is moving them."""
         self._results = results
-        self.choice.set_results(results)
-        self.plane.set_results(results)
+        self.choice.set_results(results, metric)
+        self.plane.set_results(results, metric)
         picks = results.picks if results and self.preview else {}
         latest: dict[str, object] = {
             name: picks[name].evaluation.parameters for name in ("result", "manual") if name in picks
@@ -154,7 +155,7 @@ class TikhonovView(QWidget):
         self.preview = previews[-1]
         self._display(self.preview.suggested)
         self._show_image(by_user=False)
-        self.set_results(self._results)
+        self.set_results(self._results, self.choice.metric)
 
     def _explain(self, message: str) -> None:
         for figure in (self.filters, self.signals):

@@ -11,8 +11,8 @@ from PySide6.QtCore import Qt, Signal
 import pyqtgraph as pg
 
 from engine.parameters import Parameters, TikhonovParameters
-from engine.records import Evaluation, Results, best_of
-from engine.settings import CRITERIA, LABELS
+from engine.records import Evaluation, Results, best_of, judge_of
+from engine.settings import CRITERIA, LABELS, METRICS, Metric
 from explorer import theme
 from explorer.views.axis import Plot
 from explorer.views.contours import Bands, Contours, Key
@@ -21,6 +21,7 @@ from explorer.views.tikhonov_regularisers import caption
 
 MARKED = (*CRITERIA["tikhonov"][1:], "oracle")
 CURVES = ("gcv", "sure", "heldout")
+SCORE_AXES = {"psnr": "PSNR (dB)", "ssim": "SSIM"}
 MARGIN = 1.5  # decades shown to either side of the picks
 HIGHEST_RATIO = 2.5  # of a criterion to its minimum, at the top of the plot
 
@@ -70,13 +71,14 @@ class _Clickable(Figure):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self.results: Results | None = None
+        self.metric: Metric = "psnr"
         self.key = Key()
         self._targets: dict[Plot, tuple[np.ndarray, list[Point]]] = {}
         self.setToolTip("Click near a point to see its image")
         self.scene().sigMouseClicked.connect(self._choose)
 
-    def set_results(self, results: Results | None) -> None:
-        self.results = results
+    def set_results(self, results: Results | None, metric: Metric) -> None:
+        self.results, self.metric = results, metric
         self.request_redraw()
 
     def _choose(self, event: Any) -> None:
@@ -94,7 +96,7 @@ class Choice(_Clickable):
         super().__init__("L-curve and criteria")
         self.corner = self.add_plot(0, 0, "L-curve", "Residual ‖Ax − y‖", "Penalty ‖Lx‖", log_x=True, log_y=True)
         self.criteria = self.add_plot(0, 1, "Criteria", "Weight λ", "Ratio to the minimum", log_x=True)
-        self.error = self.add_plot(0, 2, "True error", "Weight λ", "PSNR (dB)", log_x=True)
+        self.error = self.add_plot(0, 2, "True error", "Weight λ", SCORE_AXES[self.metric], log_x=True)
         self.ci.addItem(self.key, 0, 3)
         self.setToolTip(f"{self.toolTip()}. Several λ grow together here, and the weight is their root sum of squares.")
         self.noisy_parts = 1  # of one measured value: 2 where it is complex
@@ -152,11 +154,12 @@ class Choice(_Clickable):
         _mark(self.criteria, spots)
         self.criteria.setRange(xRange=(x[0], x[-1]), yRange=(0.9, HIGHEST_RATIO), padding=0.03)
 
-        psnr = values("psnr")
-        self._show_error(has_truth := bool(np.isfinite(psnr).any()))
+        scores = values(self.metric)
+        self._show_error(has_truth := bool(np.isfinite(scores).any()))
         if has_truth:
-            self.error.vb.addItem(pg.PlotCurveItem(x, psnr, pen=ink, connect="finite"))
-            _mark(self.error, {name: (at[name], point.value("psnr")) for name, point in picks.items()})
+            self.error.setLabel("left", SCORE_AXES[self.metric])
+            self.error.vb.addItem(pg.PlotCurveItem(x, scores, pen=ink, connect="finite"))
+            _mark(self.error, {name: (at[name], point.value(self.metric)) for name, point in picks.items()})
             self.error.setXRange(x[0], x[-1], padding=0.03)
         for plot, line in zip((self.criteria, self.error), self._lines, strict=True):
             line.setPen(theme.pen("manual", 1.5, dashed=True))
@@ -220,14 +223,14 @@ class Plane(_Clickable):
             return np.array([point.value(name) for point in points])
 
         evaluations = [point.evaluation for point in points]
-        winners = {name: best_of(evaluations, name) for name in (*CURVES, "oracle")}
+        winners = {name: best_of(evaluations, judge_of(name, self.metric)) for name in (*CURVES, "oracle")}
         best = {name: tuple(places[evaluations.index(each)]) for name, each in winners.items() if each}
-        second = "ssim" if "oracle" in best else "sure" if results.summary.criterion == "gcv" else "gcv"
+        second = self.metric if "oracle" in best else "sure" if results.summary.criterion == "gcv" else "gcv"
         first = results.summary.criterion if results.summary.criterion in CURVES else "heldout"
         for plot, key, name in zip(self.plots, self.keys, (first, second), strict=True):
             grid = np.full(tried.shape, np.nan)
             grid[rows, columns] = values(name)
-            bands, contours = Bands.of(grid, higher_is_better=name == "ssim"), Contours()
+            bands, contours = Bands.of(grid, higher_is_better=name in METRICS), Contours()
             contours.set_grid(xs, ys, grid, tried, bands)
             plot.vb.clear()
             plot.vb.addItem(contours)

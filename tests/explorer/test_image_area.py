@@ -271,7 +271,9 @@ def table(qtbot):
     qtbot.addWidget(table)
     table.resize(300, 300)
     table.show()
-    pick, oracle = (Pick(EVALUATION, None, {"ssim": ssim, "psnr": psnr}) for ssim, psnr in ((0.8, 28.5), (0.9, 28.75)))
+    pick, oracle = (
+        Pick(EVALUATION, None, {"ssim": ssim, "psnr": psnr}, final=True) for ssim, psnr in ((0.8, 28.5), (0.9, 28.75))
+    )
     tikhonov = Pick(Evaluation(TikhonovParameters((0.1,), ("gradient",)), {"ssim": 0.5, "psnr": 24}))
     results = {
         "pnp": Results([tikhonov.evaluation] * 6250, {"oracle": oracle, "result": pick}),
@@ -285,7 +287,7 @@ def test_the_table_lists_both_methods_and_the_pins_with_the_gap_to_the_oracle(ta
     assert [[table.item(row, column).text() for column in (NAME, SSIM, PSNR, GAP)] for row in range(4)] == [
         ["PnP: Result", "0.800", "28.50", "−0.25"],
         ["PnP: Oracle (best of 6,250)", "0.900", "28.75", ""],
-        ["Tikhonov: GCV", "0.500", "24.00", ""],
+        ["Tikhonov: GCV", "~0.50", "~24.0", ""],
         ["<i>mine", "0.800", "28.50", ""],
     ]
     assert "&lt;i&gt;mine" in table.item(3, NAME).toolTip()

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from engine import regions
+from engine.errors import InputError
 from engine.operators.kernels import build_kernel
 from engine.operators.masks import build_mask
 from engine.parameters import TikhonovParameters
@@ -96,7 +97,7 @@ def test_scaling_the_data_only_scales_the_result(kind):
 @pytest.mark.parametrize("borders", ["periodic", "reflexive", "real"])
 def test_black_and_constant_images_stay_as_they_are(borders, level):
     problem = BlurProblem(np.full((17, 19), level, np.float32), dense.SYMMETRIC, borders)
-    for image in (tuned(problem, criterion="lcurve").image, tuned(problem).image, Preview(problem).suggested_image):
+    for image in (tuned(problem).image, Preview(problem).suggested_image):
         assert image == pytest.approx(problem.measured, abs=1e-3)
 
 
@@ -114,7 +115,7 @@ def test_a_late_truth_scores_every_pick_and_finds_the_oracle(names):
     results = tuned(problem, regularisers=names)
     results.run(complete_picks(problem, SETTINGS, results.copy(), truth))
     assert set(results.picks) == {"result", "oracle", *CRITERIA["tikhonov"][1:]}
-    assert results.picks["oracle"].scores["ssim"] == max(pick.scores["ssim"] for pick in results.picks.values())
+    assert results.picks["oracle"].scores["psnr"] == max(pick.scores["psnr"] for pick in results.picks.values())
     assert "ssim" in results.picks["oracle"].evaluation.values
     assert any(each.stage == "landscape" for each in results.evaluations)
     assert not any(update.evaluations for update in complete_picks(problem, SETTINGS, results, truth))
@@ -162,5 +163,7 @@ def test_a_diagonal_problem_needs_no_torch():
 
 def test_an_l_curve_without_a_corner_gives_no_pick():
     assert "lcurve" in tuned(blurred(SCENE, GAUSSIAN, "periodic", 0.01)[0]).picks
-    results = tuned(blurred(SCENE, build_kernel("gaussian:0.4"), "periodic", 0.01)[0], criterion="lcurve")
-    assert "lcurve" not in results.picks and "undefined" in results.summary.reason
+    mild = blurred(SCENE, build_kernel("gaussian:0.4"), "periodic", 0.01)[0]
+    assert "lcurve" not in tuned(mild).picks
+    with pytest.raises(InputError, match="lcurve does not apply here: the L-curve has no corner"):
+        tuned(mild, criterion="lcurve")
