@@ -26,6 +26,11 @@ CONVENTIONS = {
     "centre": "Where in the array the centre of k-space lies",
     "origin": "Where the image's origin lies. Change this if the picture is cut into quarters.",
 }
+PSF_TIPS = {
+    "kernel-psf": "Clean the measured PSF of its background and crop it, or use the file as it is",
+    "kernel-origin": "Whether the kernel wraps around the array's first pixel, or lies around its middle",
+    "kernel-position": "A PSF far off centre shifts the result. Leave it as stored, or centre it.",
+}
 
 
 class ImagePanel(Card):
@@ -85,7 +90,8 @@ class ImagePanel(Card):
         below: list[QWidget] = [self.conventions]
         for choice in choices:
             tip = _convention(choice)
-            select = self.choices[choice.key] = Select(tip or f"{choice.label}: the file holds or allows several")
+            other_tip = PSF_TIPS.get(choice.key, f"{choice.label}: the file holds or allows several")
+            select = self.choices[choice.key] = Select(tip or other_tip)
             select.chosen.connect(partial(self._choose, choice.key))
             self.form.add(choice.label, select, -1 if tip else self.form.rowCount() - 1)
             (below if tip else above).append(select)
@@ -110,7 +116,7 @@ class ImagePanel(Card):
 
 def _convention(choice: Choice) -> str:
     """Its tooltip, if it is one."""
-    return CONVENTIONS.get(choice.key.rpartition("-")[2], "")
+    return "" if choice.key in PSF_TIPS else CONVENTIONS.get(choice.key.rpartition("-")[2], "")
 
 
 def _describe(scene: Scene) -> str:

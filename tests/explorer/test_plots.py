@@ -35,9 +35,7 @@ def evaluated(parameters):
     """Bowls: the criteria are lowest at BEST, and SSIM is highest at ORACLE. The smallest lambda diverges."""
     gcv = math.nan if parameters.lam < 2e-6 else 1e-4 * (1 + distance(parameters, BEST))
     ssim = math.nan if math.isnan(gcv) else 0.9 - 0.02 * distance(parameters, ORACLE)
-    return Evaluation(
-        parameters, {"gcv": gcv, "sure": gcv - 1.2e-4, "ssim": ssim, "psnr": 30 * ssim, "psnr": 30 * ssim}
-    )
+    return Evaluation(parameters, {"gcv": gcv, "sure": gcv - 1.2e-4, "ssim": ssim, "psnr": 30 * ssim})
 
 
 @pytest.fixture
