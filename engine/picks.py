@@ -12,7 +12,7 @@ import numpy as np
 from engine.parameters import Parameters
 from engine.problem import Region
 from engine.records import Evaluation, Job, Pick, Results, Update, best_of
-from engine.settings import CRITERIA, METRICS, Metric
+from engine.settings import CRITERIA, Metric
 
 ACTIVITY = "Scoring the picks"
 Making = Generator[Update, None, Pick]
@@ -81,7 +81,7 @@ def standings(method: str, results: Results, metric: Metric) -> list[Standing]:
     for name in sorted(results.picks, key=lambda name: _ORDER.index(name) if name in _ORDER else 1):
         pick = results.picks[name]
         final = pick.final_scores(results.region)
-        scores = final or {each: pick.evaluation.values[each] for each in METRICS if each in pick.evaluation.values}
+        scores = final or pick.evaluation.scores
         gap = final[metric] - best[metric] if final and best else None
         rows.append(Standing((method, name), pick, scores, not final, results.region is not None, gap))
     return rows

@@ -26,6 +26,11 @@ class Evaluation:
     values: Mapping[str, float]
     stage: Stage = "search"
 
+    @property
+    def scores(self) -> dict[str, float]:
+        """Against the truth, as the search saw it: perhaps with data held out."""
+        return {name: self.values[name] for name in METRICS if name in self.values}
+
 
 def loss(evaluation: Evaluation, name: str) -> float:
     """What the criterion `name`, or the metric, would have least of. A gap is infinitely bad."""
@@ -136,7 +141,7 @@ class Results:
 
     def contenders(self) -> list[Evaluation]:
         """The scored candidates that the oracle is chosen from. Those tried by hand do not compete."""
-        return [each for each in self.evaluations if each.stage != "manual" and each.values.keys() & METRICS]
+        return [each for each in self.evaluations if each.stage != "manual" and each.scores]
 
     @property
     def region(self) -> Region | None:

@@ -33,8 +33,9 @@ class Stage(QSplitter):
         self.images, self.curves, self.landscape = ImageArea(), Curves(), Landscape()
         self.tikhonov = TikhonovView()
         self._tables = self.picks, self.all_picks = PicksTable(), PicksTable()  # in the sidebar, and in a tab
-        self.metric = Switch({name: (LABELS[name], METRIC_TIP.format(LABELS[name])) for name in METRICS}, role="")
-        self._metric_row = row(label("Oracle by", "muted", wrap=False), self.metric)
+        self.oracle_by = Switch({name: (LABELS[name], METRIC_TIP.format(LABELS[name])) for name in METRICS}, role="")
+        self._metric_row = row(label("Oracle by", "muted", wrap=False), self.oracle_by)
+        self._metric_row.setProperty("role", "corner")
         self.warning = label(role="warning")
         self.explanation = label(role="muted")
         self.runner = Runner(state, lambda: (self.landscape.centre, self.landscape.pairs))
@@ -112,7 +113,7 @@ class Stage(QSplitter):
         state.settings_changed.connect(self._follow_settings)
         state.results_changed.connect(self._follow_results)
         state.surveyed.connect(self._follow_region)
-        self.metric.chosen.connect(state.change_metric)
+        self.oracle_by.chosen.connect(state.change_metric)
         runner.show.connect(self._await)
         runner.frames_changed.connect(images.set_frames)
         for view in (images, *self._tables):
@@ -149,7 +150,7 @@ class Stage(QSplitter):
         scene, settings = self.state.scene, self.state.settings
         if scene is not None:
             self.tikhonov.set_problem(scene.problem, scene.truth, settings.regularisers)
-        self.metric.display(settings.metric)
+        self.oracle_by.display(settings.metric)
         self._follow_region()
         if settings.method != self._method:
             self._method = settings.method

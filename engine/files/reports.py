@@ -144,7 +144,7 @@ def _candidate_rows(results: Results) -> Iterator[dict[str, Any]]:
         row = {"stage": each.stage, **parameter_columns(each.parameters), **_finite(each.values)}
         picks = {name: pick for name, pick in results.picks.items() if pick.evaluation.parameters == each.parameters}
         row["picked_by"] = " ".join(picks)
-        if each.values.keys() & METRICS:
+        if each.scores:
             row["provisional"] = is_provisional
         for pick in picks.values():
             row |= {f"final_{name}": value for name, value in _finite(pick.final_scores(results.region)).items()}

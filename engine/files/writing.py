@@ -8,9 +8,11 @@ from engine.errors import InputError
 from engine.files.atomic import atomic_write, check_writable
 from engine.files.entries import Loaded
 from engine.files.reading import ending
+from engine.problem import BlurProblem, Problem
 from engine.scene import Scene
 
 OUTPUT_ENDINGS = (".png", ".tif", ".tiff", ".npy", ".mat", ".cfl", ".nii", ".nii.gz", ".jpg", ".jpeg")
+ARRAY_ENDINGS = (".npy", ".mat", ".png", ".tif", ".tiff", ".csv", ".txt")
 _PICTURES = (".png", ".jpg", ".jpeg")
 _TEXT = {".csv": ",", ".txt": "\t"}
 
@@ -56,10 +58,18 @@ def save_result(path: str | Path, image: np.ndarray, scene: Scene, bits: int | N
 
 def save_array(path: str | Path, array: np.ndarray) -> None:
     """A kernel or a mask. In a PNG its largest value is white."""
-    check_output(path, (".npy", ".mat", ".png", ".tif", ".tiff", *_TEXT))
+    check_output(path, ARRAY_ENDINGS)
     if ending(path) == ".png":
         array = _quantised(array, float(array.max()) or 1, 8 if array.dtype == bool else 16)[0]
     _write(path, array.astype(np.uint8) if array.dtype == bool else array, None)
+
+
+def flaw_mask(problem: Problem) -> np.ndarray:
+    """(H, W) bool: the pixels that were left out as no data, in any channel."""
+    missing = problem.missing if isinstance(problem, BlurProblem) else None
+    if missing is None:
+        return np.zeros(problem.shape, bool)
+    return missing if missing.ndim == 2 else np.logical_or.reduce(missing, axis=2)
 
 
 def _quantised(image: np.ndarray, white: float, bits: int) -> tuple[np.ndarray, int]:

@@ -28,8 +28,7 @@ class Ledger:
         )
 
     def pick(self, evaluation: Evaluation, image: np.ndarray) -> Pick:
-        scores = {name: evaluation.values[name] for name in METRICS if name in evaluation.values}
-        return Pick(evaluation, image, scores, self.region, final=not self.held_out)
+        return Pick(evaluation, image, evaluation.scores, self.region, final=not self.held_out)
 
     def improved(
         self, step: Step, evaluations: tuple[Evaluation, ...], names: Iterable[str], metric: Metric

@@ -28,6 +28,8 @@ def register(commands: Commands) -> None:
     _add_result(parser)
     _add_reports(parser)
     parser.add_argument("--save", metavar="WORKSPACE", help="the whole run as a .pnpx file, also after Ctrl-C")
+    meaning = "the mask of the pixels left out as hot, dead or blank: .png, .tif, .npy, .mat, .csv or .txt"
+    parser.add_argument("--save-flaws", metavar="FILE", help=meaning)
     options.add_operator(parser)
     options.add_method(parser)
     options.add_choice(parser)
@@ -61,12 +63,15 @@ def _add_reports(parser: ArgumentParser) -> None:
 
 def run_tune(arguments: Namespace) -> None:
     from engine.files.workspace import Workspace
+    from engine.files.writing import flaw_mask, save_array
     from engine.scene import load_scene
 
     recipe = replace(options.recipe_from(arguments, arguments.input), truth=arguments.truth)
     settings = options.settings_from(arguments)
     inputs = [*recipe.files, *options.setting_files(arguments)]
-    _check(arguments, [arguments.save, arguments.report, arguments.csv, arguments.html], inputs)
+    if arguments.save_flaws and arguments.mri:
+        raise InputError("--save-flaws marks the pixels of a blurred image, so it has no use with --mri")
+    _check(arguments, [arguments.save, arguments.save_flaws, arguments.report, arguments.csv, arguments.html], inputs)
     scene = load_scene(recipe)
     if region := settings.region:
         height, width = scene.problem.shape
@@ -77,6 +82,8 @@ def run_tune(arguments: Namespace) -> None:
             raise InputError(f"{recipe.source}: --region does not lie within its {height}x{width} pixels")
     if recipe.truth and "truth" not in scene.inputs:
         scene = replace(scene, notes=(*scene.notes, f"{recipe.truth} is ignored: a simulated image is its own truth"))
+    if arguments.save_flaws:
+        save_array(arguments.save_flaws, flaw_mask(scene.problem))
     _search(arguments, Workspace(scene, settings), settings, arguments.save)
 
 

@@ -35,8 +35,8 @@ class StudyChart(Figure):
     def __init__(self) -> None:
         super().__init__("Study")
         self.rows: Sequence[Row] = ()
-        self.metric = DEFAULT_METRIC
-        self.plot = self.add_plot(x="Kernel or mask", y=f"Mean {LABELS[self.metric]}")
+        self.scored_by = DEFAULT_METRIC
+        self.plot = self.add_plot(x="Kernel or mask", y=f"Mean {LABELS[self.scored_by]}")
         self.legend = self.add_legend(self.plot)
         self.legend.setColumnCount(4)
 
@@ -46,8 +46,8 @@ class StudyChart(Figure):
         self.set_message("" if self.rows else "The mean score of each criterion appears here as the study runs.")
         if not self.rows:
             return
-        self.plot.setLabel("left", f"Mean {LABELS[self.metric]}")
-        operators, width, series = bars(self.rows, self.metric)
+        self.plot.setLabel("left", f"Mean {LABELS[self.scored_by]}")
+        operators, width, series = bars(self.rows, self.scored_by)
         for name, (places, heights) in series.items():
             colour = theme.colour(name)
             self.plot.addItem(
@@ -62,7 +62,7 @@ class StudyChart(Figure):
             )
             for place, height in zip(places, heights, strict=True):
                 number = pg.TextItem(
-                    f"{height:.{DECIMALS[self.metric]}f}", theme.current().text, anchor=(0, 0.5), angle=90
+                    f"{height:.{DECIMALS[self.scored_by]}f}", theme.current().text, anchor=(0, 0.5), angle=90
                 )
                 number.setPos(place, height)
                 self.plot.addItem(number)
@@ -115,8 +115,10 @@ class StudyDialog(BatchDialog):
         grids = {"grid": f"The window's ({settings.grid.size:,} points)", "paper": f"The paper's ({PAPER_GRID.size:,})"}
         self.grid = Select("The grid that every criterion but the automatic one searches", grids)
         self.grid.display("grid")
-        self.metric = Select("What the oracle maximises and the chart shows", {name: LABELS[name] for name in METRICS})
-        self.metric.display(DEFAULT_METRIC)
+        self.scored_by = Select(
+            "What the oracle maximises and the chart shows", {name: LABELS[name] for name in METRICS}
+        )
+        self.scored_by.display(DEFAULT_METRIC)
         boxes = QWidget()
         layout = QGridLayout(boxes)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -133,7 +135,7 @@ class StudyDialog(BatchDialog):
         self.form.add("Noise", self.noise)
         self.form.add("Borders", self.borders)
         self.form.add("Criteria", boxes)
-        self.form.add("Metric", self.metric)
+        self.form.add("Metric", self.scored_by)
         self.form.add("Grid", self.grid)
         self.form.add("Results in", self.out)
         self.form.setRowVisible(self.grid, settings.method == "pnp")
@@ -158,9 +160,9 @@ class StudyDialog(BatchDialog):
             noise=self.noise.value(),
             borders=self.borders.currentData(),
             settings=replace(self.settings, search=self.grid.currentData(), parameters=None, region=None),
-            metric=self.metric.currentData(),
+            metric=self.scored_by.currentData(),
         )
-        self.chart.metric = study.metric
+        self.chart.scored_by = study.metric
         return lambda: run_study(study, out)
 
     def show_rows(self) -> None:

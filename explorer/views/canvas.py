@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 
+import numpy as np
 from PySide6.QtCore import QEvent, QLineF, QObject, QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QWheelEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
@@ -10,12 +11,14 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 from engine.problem import Region
 from explorer import theme
 from explorer.views.axis import number_text
-from explorer.views.pictures import Levels, Picture, overlap
+from explorer.views.pictures import Levels, Picture, marks, overlap
 from explorer.views.widgets import ARROWS
 
 GRIP = 10  # how near, in screen pixels, the pointer must be to take hold of a handle
 FEWEST_PIXELS = 6  # across the view at the deepest zoom
 OVERLAY = QColor("#ffd23f")
+FLAW = QColor("#ff1fd2")
+SMALLEST_MARK = 3  # in screen pixels, so that one flawed pixel of a large image shows
 
 
 class Lens(QObject):
@@ -77,6 +80,7 @@ class Canvas(QWidget):
         self.layers: list[Picture] = []  # from the bottom up
         self.beyond: list[Picture] = []  # shown in their place to the right of the wipe, if any
         self.message = ""
+        self.flaws: np.ndarray | None = None  # the pixels to mark
         self.names_region = False
         self.wipe = 0.5  # as a part of the visible image's width
         self._drag: Callable[[QPointF], None] | None = None
@@ -95,6 +99,11 @@ class Canvas(QWidget):
     def show_layers(self, layers: list[Picture], beyond: list[Picture], message: str) -> None:
         self.layers, self.beyond, self.message = layers, beyond, message
         self.update()
+
+    def show_flaws(self, flaws: np.ndarray | None) -> None:
+        if flaws is not self.flaws:
+            self.flaws, self._rendered = flaws, {}
+            self.update()
 
     @property
     def scale(self) -> float:
@@ -126,6 +135,8 @@ class Canvas(QWidget):
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, self.scale < 4)
             for picture in self.layers:
                 self._draw(painter, picture, previous)
+            if self.flaws is not None:
+                self._draw_flaws(painter, self.flaws, previous)
             if self.beyond:
                 painter.setClipRect(QRectF(self._wipe_x(), 0, self.width(), self.height()))
                 painter.fillRect(frame, QColor(theme.current().surface))
@@ -234,11 +245,26 @@ class Canvas(QWidget):
         self.wipe = min(max((x - self._frame().left()) / self._frame().width(), 0), 1)
         self.update()
 
-    def _draw(self, painter: QPainter, picture: Picture, previous: dict[tuple[object, ...], QImage]) -> None:
+    def _seen(self, region: Region, step: int) -> Region | None:
+        """The part of `region` that is on screen."""
         first, last = self.to_image(QPointF()), self.to_image(QPointF(self.width(), self.height()))
-        step = max(round(1 / (self.scale * self.devicePixelRatioF())), 1)
         top, left = int(first.y() // step * step), int(first.x() // step * step)  # on a lattice: no shimmer in a pan
-        seen = overlap(picture.region, Region(top, left, math.ceil(last.y()) - top, math.ceil(last.x()) - left))
+        return overlap(region, Region(top, left, math.ceil(last.y()) - top, math.ceil(last.x()) - left))
+
+    def _draw_flaws(self, painter: QPainter, flaws: np.ndarray, previous: dict[tuple[object, ...], QImage]) -> None:
+        step = math.ceil(SMALLEST_MARK / self.scale)
+        if (seen := self._seen(Region(0, 0, *flaws.shape), step)) is None:
+            return
+        key = ("flaws", seen, step)
+        image = self._rendered[key] = previous[key] if key in previous else marks(flaws[seen.slices], step, FLAW)
+        painter.save()
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
+        painter.drawImage(self._on_screen(seen), image)
+        painter.restore()
+
+    def _draw(self, painter: QPainter, picture: Picture, previous: dict[tuple[object, ...], QImage]) -> None:
+        step = max(round(1 / (self.scale * self.devicePixelRatioF())), 1)
+        seen = self._seen(picture.region, step)
         if seen is not None:
             key = (picture, seen, step, picture.levels or self.lens.levels)
             image = previous[key] if key in previous else picture.within(seen).rendered(step, self.lens.levels)

@@ -5,6 +5,7 @@ from PySide6.QtCore import QPointF, QSize, Qt, Signal
 from PySide6.QtGui import QIcon, QResizeEvent
 from PySide6.QtWidgets import QComboBox, QGridLayout, QHBoxLayout, QSizePolicy, QVBoxLayout, QWidget
 
+from engine.files.writing import flaw_mask
 from engine.parameters import PnpParameters
 from engine.problem import MriProblem, Problem, Region
 from engine.records import Evaluation, Frame
@@ -20,6 +21,7 @@ from explorer.views.widgets import Caption, button
 Choice = Key | str  # an entry, or "truth", "measured", "difference", "residual" or "removed"
 COMPONENTS: dict[Component, str] = {"magnitude": "Magnitude", "phase": "Phase", "kspace": "k-space"}
 HELP = "Scroll or press + and − to zoom, drag to pan, double-click to fit. Drag with the right button for contrast."
+FLAWS_TIP = "Mark the measured pixels that were left out as hot, dead or blank"
 
 
 class Chooser(QComboBox):
@@ -79,6 +81,7 @@ class ImageArea(QWidget):
         self._preview: tuple[str, np.ndarray] | None = None
         self._requested: dict[Key, Evaluation] = {}
         self._levels_from: np.ndarray | None = None
+        self._flawed: np.ndarray | None = None
         self._build()
         self._connect()
         self._arrange()
@@ -108,6 +111,7 @@ class ImageArea(QWidget):
         maker.problem, maker.truth = problem, truth
         self._requested.clear()
         self.component.setVisible(isinstance(problem, MriProblem))
+        self._offer_flaws(flaw_mask(problem) if problem else np.zeros(0, bool))
         if maker.shape != self.lens.shape:
             self.lens.shape, self.lens.line = maker.shape, []
             self.lens.set_contrast()
@@ -180,6 +184,13 @@ class ImageArea(QWidget):
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._limit_height()
 
+    def _offer_flaws(self, flawed: np.ndarray) -> None:
+        count = np.count_nonzero(flawed)
+        self._flawed = flawed if count else None
+        self.flaws.setEnabled(bool(count))
+        self.flaws.setChecked(self.flaws.isChecked() and bool(count))
+        self.flaws.setToolTip(f"{FLAWS_TIP}: {count:,}" if count else f"{FLAWS_TIP}: there are none")
+
     def _limit_height(self) -> None:
         """In a tall area the headings and scores stay close to the images."""
         height, width = self.lens.shape
@@ -204,6 +215,8 @@ class ImageArea(QWidget):
         self.wipe = button("Wipe", "Lay the result over its comparison; drag the divider, or press , and .", True)
         self.line = button("Profile", "Plot the values along a line, whose ends you can drag", True)
         self.iterations = button("Iterations", "Step through the iterations that led to this result", True)
+        self.flaws = button("Flaws", FLAWS_TIP, True)
+        self.flaws.setEnabled(False)
         self.contrast = button("Contrast", "Set the window and level")
         self.fit_button = button("Fit", f"Show the whole image. {HELP}")
         self.pin = button("Pin", "Keep this result, to compare others with")
@@ -223,7 +236,8 @@ class ImageArea(QWidget):
         tools = QVBoxLayout()
         tools.setSpacing(3)
         tools.addStretch()
-        for tool in (self.component, self.wipe, self.line, self.iterations, self.contrast, self.fit_button, self.pin):
+        views = self.component, self.wipe, self.line, self.iterations, self.flaws
+        for tool in (*views, self.contrast, self.fit_button, self.pin):
             tools.addWidget(tool)
         tools.addStretch()
         row = QHBoxLayout(self)
@@ -245,6 +259,7 @@ class ImageArea(QWidget):
         self.wipe.toggled.connect(self._arrange)
         self.line.toggled.connect(self._arrange)
         self.iterations.clicked.connect(lambda on: self.frames_requested.emit() if on else self.set_frames([]))
+        self.flaws.clicked.connect(self.refresh)
         self.contrast.clicked.connect(lambda: self.contrast_popup.open_beside(self.contrast))
         self.fit_button.clicked.connect(self.fit)
         self.pin.clicked.connect(self.pin_requested)
@@ -318,6 +333,7 @@ class ImageArea(QWidget):
         for canvas, caption, pane in zip(self.canvases, self.captions, self.panes, strict=True):
             wiped = self.wipe.isChecked() and canvas is self.canvases[1]
             canvas.show_layers(layers(pane), layers(self.panes[2]) if wiped else [], pane.message)
+            canvas.show_flaws(self._flawed if pane is measured and self.flaws.isChecked() else None)
             caption.setText("" if self.lens.line and canvas is self.canvases[0] else pane.caption)
         self.profile.set_pictures([(pane.title, pane.picture) for pane in self.panes if pane.picture])
 

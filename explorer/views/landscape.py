@@ -34,8 +34,8 @@ class Planes(Figure):
         self.results: Results | None = None
         self.runs = Runs()
         self.pairs: tuple[Pair, ...] = ()
-        self.metric: Metric = "psnr"
-        self.value: str = self.metric
+        self.scored_by: Metric = "psnr"
+        self.value: str = self.scored_by
         self.centre: PnpParameters | None = None
         self.plots: list[PlanePlot] = []
         self.key = Key()
@@ -67,8 +67,8 @@ class Planes(Figure):
             grids.append(np.array([each.values.get(self.value, math.nan) for each in tried]))
         bands = Bands.of(np.concatenate([grid.ravel() for grid in grids]), higher_is_better=self.value in METRICS)
         names = self.runs.featured(criterion, *{self.value} - {*METRICS})
-        names += ["oracle"] * (self.metric in self.runs.names)
-        judges = {name: judge_of(name, self.metric) for name in names}
+        names += ["oracle"] * (self.scored_by in self.runs.names)
+        judges = {name: judge_of(name, self.scored_by) for name in names}
         manual = results.picks["manual"].evaluation if "manual" in results.picks else None
         self._set_ranges(planes, [centre, *(each.parameters for each in tried)])
         for plot, each in zip(self.plots, planes, strict=True):
@@ -221,7 +221,7 @@ class Landscape(QWidget):
 
     def set_results(self, results: Results | None, metric: Metric = "psnr") -> None:
         figure = self.figure
-        figure.results, figure.metric = results, metric
+        figure.results, figure.scored_by = results, metric
         figure.runs.follow(results)
         deciding = results.summary.criterion if results and results.summary else "gcv"
         names = [name for name in (*METRICS, *CRITERIA["pnp"]) if name in figure.runs.names] or [metric]
@@ -237,10 +237,10 @@ class Landscape(QWidget):
 
     def _choose_value(self) -> None:
         self._value = self.value_choice.currentData()
-        self.set_results(self.figure.results, self.figure.metric)
+        self.set_results(self.figure.results, self.figure.scored_by)
 
     def _choose_planes(self) -> None:
-        self.set_results(self.figure.results, self.figure.metric)
+        self.set_results(self.figure.results, self.figure.scored_by)
         self.planes_wanted.emit()
 
 

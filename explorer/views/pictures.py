@@ -109,6 +109,16 @@ def automatic_levels(picture: Picture) -> Levels:
     return low, (low + 1.1 * (high - low) if high > low else low + 1)  # restoring raises the peaks
 
 
+def marks(mask: np.ndarray, step: int, colour: QColor) -> QImage:
+    """One pixel for each `step` x `step` block, coloured if any of the block is set and otherwise clear."""
+    for axis in (1, 0):
+        mask = np.logical_or.reduceat(mask, np.arange(0, mask.shape[axis], step), axis)
+    pixels = np.ascontiguousarray(mask, np.uint8)
+    image = QImage(pixels.data, pixels.shape[1], pixels.shape[0], pixels.strides[0], QImage.Format.Format_Indexed8)
+    image.setColorTable([0, colour.rgba()])
+    return image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)
+
+
 def overlap(a: Region, b: Region) -> Region | None:
     top, left = max(a.top, b.top), max(a.left, b.left)
     height = min(a.top + a.height, b.top + b.height) - top

@@ -155,7 +155,7 @@ class TikhonovView(QWidget):
         self.preview = previews[-1]
         self._display(self.preview.suggested)
         self._show_image(by_user=False)
-        self.set_results(self._results, self.choice.metric)
+        self.set_results(self._results, self.choice.scored_by)
 
     def _explain(self, message: str) -> None:
         for figure in (self.filters, self.signals):

@@ -71,14 +71,14 @@ class _Clickable(Figure):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self.results: Results | None = None
-        self.metric: Metric = "psnr"
+        self.scored_by: Metric = "psnr"
         self.key = Key()
         self._targets: dict[Plot, tuple[np.ndarray, list[Point]]] = {}
         self.setToolTip("Click near a point to see its image")
         self.scene().sigMouseClicked.connect(self._choose)
 
     def set_results(self, results: Results | None, metric: Metric) -> None:
-        self.results, self.metric = results, metric
+        self.results, self.scored_by = results, metric
         self.request_redraw()
 
     def _choose(self, event: Any) -> None:
@@ -96,7 +96,7 @@ class Choice(_Clickable):
         super().__init__("L-curve and criteria")
         self.corner = self.add_plot(0, 0, "L-curve", "Residual ‖Ax − y‖", "Penalty ‖Lx‖", log_x=True, log_y=True)
         self.criteria = self.add_plot(0, 1, "Criteria", "Weight λ", "Ratio to the minimum", log_x=True)
-        self.error = self.add_plot(0, 2, "True error", "Weight λ", SCORE_AXES[self.metric], log_x=True)
+        self.error = self.add_plot(0, 2, "True error", "Weight λ", SCORE_AXES[self.scored_by], log_x=True)
         self.ci.addItem(self.key, 0, 3)
         self.setToolTip(f"{self.toolTip()}. Several λ grow together here, and the weight is their root sum of squares.")
         self.noisy_parts = 1  # of one measured value: 2 where it is complex
@@ -154,12 +154,12 @@ class Choice(_Clickable):
         _mark(self.criteria, spots)
         self.criteria.setRange(xRange=(x[0], x[-1]), yRange=(0.9, HIGHEST_RATIO), padding=0.03)
 
-        scores = values(self.metric)
+        scores = values(self.scored_by)
         self._show_error(has_truth := bool(np.isfinite(scores).any()))
         if has_truth:
-            self.error.setLabel("left", SCORE_AXES[self.metric])
+            self.error.setLabel("left", SCORE_AXES[self.scored_by])
             self.error.vb.addItem(pg.PlotCurveItem(x, scores, pen=ink, connect="finite"))
-            _mark(self.error, {name: (at[name], point.value(self.metric)) for name, point in picks.items()})
+            _mark(self.error, {name: (at[name], point.value(self.scored_by)) for name, point in picks.items()})
             self.error.setXRange(x[0], x[-1], padding=0.03)
         for plot, line in zip((self.criteria, self.error), self._lines, strict=True):
             line.setPen(theme.pen("manual", 1.5, dashed=True))
@@ -223,9 +223,9 @@ class Plane(_Clickable):
             return np.array([point.value(name) for point in points])
 
         evaluations = [point.evaluation for point in points]
-        winners = {name: best_of(evaluations, judge_of(name, self.metric)) for name in (*CURVES, "oracle")}
+        winners = {name: best_of(evaluations, judge_of(name, self.scored_by)) for name in (*CURVES, "oracle")}
         best = {name: tuple(places[evaluations.index(each)]) for name, each in winners.items() if each}
-        second = self.metric if "oracle" in best else "sure" if results.summary.criterion == "gcv" else "gcv"
+        second = self.scored_by if "oracle" in best else "sure" if results.summary.criterion == "gcv" else "gcv"
         first = results.summary.criterion if results.summary.criterion in CURVES else "heldout"
         for plot, key, name in zip(self.plots, self.keys, (first, second), strict=True):
             grid = np.full(tried.shape, np.nan)
