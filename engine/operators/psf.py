@@ -13,7 +13,8 @@ Place = tuple[int, int]
 # The origin
 MORE_COMPACT = 0.7  # the light's mean squared distance from the corner, over that from the middle
 MORE_COMPACT_STREAK = 0.2  # a single row may well be brightest at its ends
-MORE_JOINED = 2  # the light that runs on across the array's edges, over that across its middle
+MORE_JOINED = 8  # the light that runs on across the array's edges, over that across its middle
+MORE_JOINED_AT_PEAK = 2  # is enough where the first pixel is bright, as in a disk that fills its array
 POINT_SHARE = 0.9  # of the light: one pixel that holds this much has nothing to run on
 # The background
 SMALLEST_SIDE = 7
@@ -54,7 +55,8 @@ def has_corner_origin(psf: np.ndarray) -> bool:
     shifted, middle = np.fft.fftshift(stored), middle_of(psf)
     ratio = MORE_COMPACT if min(psf.shape) > 1 else MORE_COMPACT_STREAK
     is_compact = _mean_square_distance(shifted, middle) < ratio * _mean_square_distance(stored, middle)
-    is_joined = _across_edges(stored) > MORE_JOINED * _across_edges(shifted)
+    margin = MORE_JOINED_AT_PEAK if stored[0, 0] > stored.max() / 2 else MORE_JOINED
+    is_joined = _across_edges(stored) > margin * _across_edges(shifted)
     return bool(is_compact and (is_joined or stored[0, 0] > POINT_SHARE * stored.sum()))
 
 

@@ -23,7 +23,7 @@ def taught(user, lesson, *steps):
         wait_until(lambda: all(pane.picture for pane in user.images.panes) and not user.images.slow.busy)
         assert not user.error
         yield [
-            float(found[1]) if (found := re.match(r"PSNR (\S+)", each.text())) else None
+            float(found[1]) if (found := re.search(r"PSNR (\S+)", each.text())) else None
             for each in user.images.captions
         ]
 

@@ -129,7 +129,7 @@ def test_numbers_and_ticks_are_round_and_distinct(qapp):
 
 def test_curves_show_the_results_run_with_its_best_iteration_and_negative_sure(qtbot, shown):
     curves = shown(Curves())
-    assert list(curves.tracks) == ["gcv", "sure", "ssim"]
+    assert list(curves.tracks) == ["gcv", "sure", "psnr"]
     assert [track.best_iteration for track in curves.tracks.values()] == [4, 4, 4]
     sure = curves.tracks["sure"]
     assert sure.bold.getData()[1][3] == pytest.approx(-2e-5)
@@ -185,7 +185,7 @@ def test_pointing_reads_the_landscape_and_a_click_or_enter_chooses(qtbot, shown,
     with qtbot.waitSignal(landscape.point_chosen) as chosen:
         qtbot.mouseClick(figure.viewport(), Qt.LeftButton, pos=on_screen(figure, figure.plots[0], -1.1, -3.1))
     assert chosen.args == [replace(ORACLE, mu0=0.1)]
-    assert landscape.readout.text().startswith("μ₀ = 0.1, λ = 0.001:  SSIM 0.88 ")
+    assert landscape.readout.text().startswith("μ₀ = 0.1, λ = 0.001:  PSNR 26.4 · SSIM 0.88 ")
     for _ in range(3):
         qtbot.keyClick(figure, Qt.Key.Key_Down)
     assert landscape.readout.text().endswith("diverged")

@@ -139,7 +139,8 @@ def test_a_pick_is_shown_pinned_and_unpinned_from_the_table(user):
     user.settle(background=True)
     assert np.array_equal(user.picture, results.picks["gcv"].image) and user.window.stage.picks.currentRow() == 1
     user.click(user.images.pin)
-    assert user.images.choosers[2].currentText() == "GCV #1"
+    user.settle()  # a pin is first restored from all the data
+    assert user.images.choosers[2].currentText() == "GCV #1" and user.state.pins["GCV #1"].final
     click_row(("pin", "GCV #1"))
     QTest.keyClick(table, Key.Key_Delete)
     assert not user.state.pins
