@@ -3,7 +3,7 @@
 import json
 import zipfile
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ import numpy as np
 from engine.errors import InputError
 from engine.files.atomic import atomic_write
 from engine.files.reading import naming
+from engine.picks import oracle_among
 from engine.records import Pick, Results
 from engine.scene import Scene
 from engine.settings import Method, Settings
@@ -105,7 +106,18 @@ def _read(archive: zipfile.ZipFile) -> Workspace:
             arrays[name] = np.lib.format.read_array(member, allow_pickle=False)
     converter = _converter()
     converter.register_structure_hook(np.ndarray, lambda name, _: arrays[name])
-    return converter.structure(manifest, Workspace)
+    workspace = converter.structure(manifest, Workspace)
+    return workspace if "metric" in manifest.get("settings", {}) else _with_ssim_oracles(workspace)
+
+
+def _with_ssim_oracles(workspace: Workspace) -> Workspace:
+    """A file that names no metric has oracles by SSIM, chosen before the picks were restored from all the data."""
+    workspace.settings = replace(workspace.settings, metric="ssim")
+    workspace.tuned_with = {method: replace(each, metric="ssim") for method, each in workspace.tuned_with.items()}
+    for results in workspace.results.values():
+        if (oracle := results.picks.get("oracle")) and oracle.final_scores(results.region):
+            results.picks["oracle"] = oracle_among([oracle], results, "ssim")
+    return workspace
 
 
 def _converter() -> "Converter":

@@ -63,7 +63,7 @@ def test_the_default_improves_the_image_and_streams_every_criterion(cases, tuned
     assert psnr(results.image, truth) > psnr(before, truth) + 2
     assert chosen(results).algorithm == ("admm" if name == "mri" else "hqs")
     assert all({"gcv", "sure", "ssim", results.summary.criterion} <= each.values.keys() for each in results.evaluations)
-    assert results.picks["oracle"].scores["ssim"] == max(each.values["ssim"] for each in results.evaluations)
+    assert results.picks["oracle"].scores["psnr"] == max(each.values["psnr"] for each in results.evaluations)
 
 
 @pytest.mark.parametrize(("name", "factor"), [("periodic", 1e6), ("real", 1e-6), ("mri", 1e-6)])
@@ -228,7 +228,7 @@ def test_planes_fill_in_coarse_to_fine_and_take_a_late_truth(photo):
             sides.add(found.tried.shape)
     assert {(3, 3), (5, 5), (7, 7)} <= sides
     assert found.at(3, 3) == centre == chosen(results) and search_path(results.evaluations, "wgcv") == path
-    assert found.best("oracle").values["ssim"] == found.values("ssim").max()
+    assert found.best("ssim").values["ssim"] == found.values("ssim").max()
     results.run(complete_picks(problem, Settings(), results.copy(), truth))
     assert all(pick.scores == score(pick.image, truth) for pick in results.picks.values())
 

@@ -174,6 +174,7 @@ def test_a_version_1_file_still_opens_and_replays():
     workspace = load_workspace(Path(__file__).with_name("version-1.pnpx"))
     settings, results = workspace.latest()
     assert (settings.seed, settings.search, workspace.scene.recipe.kernel) == (7, "grid", "motion:5,30")
+    assert settings.metric == workspace.settings.metric == "ssim"
     assert len(results.evaluations) == 6 and results.finished and workspace.results["tikhonov"].finished
     assert workspace.pins["Classical"].evaluation.parameters.regularisers == ("gradient",)
     parameters = results.picks["result"].evaluation.parameters
