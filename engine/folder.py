@@ -5,13 +5,12 @@ from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from engine.batch import Progress, Row, files_in, make_folder
-from engine.errors import InputError
+from engine.errors import InputError, message_for
+from engine.files.batches import Progress, Row, files_in, make_folder
 from engine.files.outputs import check_outputs
-from engine.files.reading import ending, stem
-from engine.files.reports import parameter_columns, write_csv
+from engine.files.reports import write_csv
 from engine.files.writing import OUTPUT_ENDINGS, save_result
-from engine.messages import message_for
+from engine.reading.arrays import ending, stem
 from engine.records import Results
 from engine.scene import Recipe, Scene, load_scene
 from engine.settings import Settings
@@ -78,7 +77,7 @@ def _restore(scene: Scene, settings: Settings, target: Path, index: int, count: 
         "message": "; ".join([pick.evaluation.parameters.describe(), *scene.notes, *summary.notes, *notes]),
         "warning": summary.warning,
         "output": target.name,
-        **parameter_columns(pick.evaluation.parameters),
+        **pick.evaluation.parameters.columns(),
         "criterion": results.decided_by,
         "sigma": summary.sigma,
         **pick.scores,
@@ -89,7 +88,7 @@ def _output_names(sources: Sequence[Path], recipe: Recipe, chosen: str | None) -
     """NAME-restored in the input's format where that loses nothing; files of one NAME keep their ending in it."""
 
     def output_ending(source: Path) -> str:
-        if recipe.kind == "mri":
+        if recipe.model.gives_complex:
             return ending(source) if ending(source) in (".cfl", ".mat") else ".npy"
         if ending(source) in (".jpg", ".jpeg", ".bmp"):
             return ".png"

@@ -1,9 +1,10 @@
-"""What was measured, and through which operator. Plain arrays, so that the window can hold one before torch loads."""
+"""What was measured, and through what. Plain arrays, so that the window can hold one before torch loads."""
 
-from dataclasses import dataclass, replace
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, fields
 from enum import IntEnum
-from functools import cached_property
-from typing import Literal, NamedTuple
+from functools import cache, cached_property
+from typing import Any, ClassVar, Literal, NamedTuple, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -11,9 +12,7 @@ from engine.errors import InputError
 from engine.limits import MAX_COILS, MAX_KSPACE_PIXELS, MAX_PIXELS, MIN_SIDE
 
 Borders = Literal["real", "periodic", "reflexive"]
-RIPPLE = 0.02  # of the range: how far compression dents a clipped plateau
-BLACK_QUANTILE = 0.01
-FEATHER = 5  # pixels over which a light that was left out fades into the result
+Channels = Literal["grey", "colour"]
 
 
 class Flaw(IntEnum):
@@ -39,107 +38,97 @@ class Region(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class BlurProblem:
+class Problem(ABC):
+    """A measurement with all that its forward model needs. Its fields are what a workspace saves."""
+
+    kind: ClassVar[str]  # names the forward model, in recipes and in saved files
+
+    measured: np.ndarray  # in the data's own units and layout, which need not be the image's
+
+    @property
+    @abstractmethod
+    def shape(self) -> tuple[int, int]:
+        """The image's height and width."""
+
+    @property
+    def channels(self) -> Channels:
+        return "grey"
+
+    @property
+    def image_shape(self) -> tuple[int, ...]:
+        return (*self.shape, 3) if self.channels == "colour" else self.shape
+
+    @property
+    def noisy_parts(self) -> int:
+        """The variance of a measured value is this many times sigma^2."""
+        return 2 if np.iscomplexobj(self.measured) else 1
+
+    def flawed_pixels(self) -> np.ndarray | None:
+        """(H, W) bool: the pixels whose measurement was left out, in any channel. None if there are none."""
+        return None
+
+    def equals(self, other: "Problem") -> bool:
+        names = [each.name for each in fields(self)]
+        return type(other) is type(self) and all(np.array_equal(getattr(self, n), getattr(other, n)) for n in names)
+
+
+@dataclass(frozen=True, eq=False)
+class BlurProblem(Problem):
     """y = kernel * x + noise, a true convolution with the kernel's centre at `size // 2`."""
 
-    measured: np.ndarray  # (H, W) or (H, W, 3), in the data's own units
+    kind = "blur"
+
+    measured: np.ndarray  # (H, W) or (H, W, 3). A value that is not finite becomes a flaw.
     kernel: np.ndarray  # (h, w), summing to 1
     borders: Borders = "real"
     clips_at: float | None = None  # the level at which the sensor saturated (inf: it did not); None looks for it
     flaws: np.ndarray | None = None  # a `Flaw`, or 0, for each measured value; found along with `clips_at`
+    black: float | None = None  # the level that a denoiser is shown as 0; None takes that of the darkest parts
 
     def __post_init__(self) -> None:
+        check_literals(self)
         if self.measured.ndim < 2 or self.measured.shape[2:] not in ((), (3,)) or np.iscomplexobj(self.measured):
             raise InputError(f"a blurred image must be real, and grey or RGB; this one has shape {self.measured.shape}")
-        if self.measured.size <= 3 * MAX_PIXELS and not (finite := np.isfinite(self.measured)).all() and finite.any():
-            flaws = np.where(finite, 0 if self.flaws is None else self.flaws, Flaw.NOT_A_NUMBER).astype(np.uint8)
-            object.__setattr__(self, "flaws", flaws)
-            object.__setattr__(self, "measured", np.where(finite, self.measured, self.measured[finite].min()))
-        _check_measurement(self.measured, self.shape, MAX_PIXELS)
+        _check_size(self.shape, MAX_PIXELS)
         if self.kernel.ndim != 2 or not np.isfinite(self.kernel).all() or not self.kernel.sum() > 0:
             raise InputError("the kernel must be a 2-D array of finite numbers with a positive sum")
         if self.kernel.shape[0] > self.shape[0] or self.kernel.shape[1] > self.shape[1]:
             raise InputError(
                 f"the kernel ({size_text(self.kernel.shape)}) is larger than the image ({size_text(self.shape)})"
             )
+        if self.flaws is not None and self.flaws.shape != self.measured.shape:
+            raise InputError(f"the flaws are {size_text(self.flaws.shape)} but the image is {size_text(self.shape)}")
+        if not (finite := np.isfinite(self.measured)).all():
+            if not finite.any():
+                raise InputError("the measurement holds no value that is finite")
+            flaws = np.where(finite, 0 if self.flaws is None else self.flaws, Flaw.NOT_A_NUMBER).astype(np.uint8)
+            object.__setattr__(self, "flaws", flaws)
+            object.__setattr__(self, "measured", np.where(finite, self.measured, self.measured[finite].min()))
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.measured.shape[0], self.measured.shape[1]
 
     @property
-    def image_shape(self) -> tuple[int, ...]:
-        return self.measured.shape
+    def channels(self) -> Channels:
+        return "colour" if self.measured.ndim == 3 else "grey"
 
     @cached_property
     def missing(self) -> np.ndarray | None:
+        """The measured values that have a flaw."""
         return None if self.flaws is None or not self.flaws.any() else self.flaws > 0
 
-    @cached_property
-    def filled(self) -> np.ndarray:
-        """The measurement with a smooth stand-in for each missing value."""
-        from engine.estimation.filling import filled
-
-        values = self.measured.astype(np.result_type(self.measured, np.float32), copy=False)
-        return values if self.missing is None else filled(values, self.missing)
-
-    @cached_property
-    def black(self) -> float:
-        """The level of the darkest parts. It moves with any constant that is added to the image."""
-        sparse = np.s_[:: self.shape[0] // 512 + 1, :: self.shape[1] // 512 + 1]
-        values = self.measured[sparse] if self.missing is None else self.measured[sparse][~self.missing[sparse]]
-        return float(np.quantile(values, BLACK_QUANTILE)) if values.size else 0.0
-
-    @cached_property
-    def clipped(self) -> np.ndarray | None:
-        """The values that say only "at least this bright": those at the ceiling, and dents in its plateaus."""
-        from scipy.ndimage import uniform_filter
-
-        if self.clips_at is None or not (clipped := self.measured >= self.clips_at).any():
-            return None
-        ripple = RIPPLE * (self.clips_at - self.black)
-        depth = np.maximum(self.clips_at - self.measured, 0, dtype=np.float32)
-        clipped |= (depth < ripple) & (uniform_filter(depth, 5, axes=(0, 1)) < ripple / 2)
-        return clipped if self.missing is None else clipped & ~self.missing
-
-    @cached_property
-    def exact(self) -> np.ndarray:
-        """The values that are neither missing nor clipped."""
-        exact = np.ones(self.measured.shape, bool)
-        for inexact in (self.missing, self.clipped):
-            if inexact is not None:
-                exact &= ~inexact
-        return exact
-
-    def above(self, black: float) -> "BlurProblem":
-        """What a solver is given: no missing value's own number, and `black` at 0."""
-        level = self.filled.dtype.type(black)
-        clips_at = None if self.clips_at is None else float(self.filled.dtype.type(self.clips_at) - level)
-        return replace(self, measured=self.filled - level, clips_at=clips_at)
-
-    def with_flaws_kept(self, image: np.ndarray) -> np.ndarray:
-        """Nothing is made up where nothing was fitted: a margin stays blank, and a light keeps its measured flux."""
-        from scipy.ndimage import uniform_filter
-
-        if self.flaws is None:
-            return image
-        if (lamps := self.flaws == Flaw.LAMP).any():
-            weights = uniform_filter(lamps.astype(np.float32), FEATHER, axes=(0, 1))
-            image = image + weights * np.maximum(self.measured - image, 0)
-        return np.where(self.flaws == Flaw.MARGIN, self.measured, image).astype(image.dtype)
-
-    def part(self, place: tuple) -> "BlurProblem":
-        """The pixels at an index. The scene goes on past their edges, so their borders are real."""
-        flaws = None if self.flaws is None else self.flaws[place]
-        return replace(self, measured=self.measured[place], borders="real", flaws=flaws)
-
-    def cropped(self, region: Region) -> "BlurProblem":
-        return self.part(region.slices)
+    def flawed_pixels(self) -> np.ndarray | None:
+        return (
+            self.missing if self.missing is None or self.channels == "grey" else np.logical_or.reduce(self.missing, 2)
+        )
 
 
 @dataclass(frozen=True, eq=False)
-class MriProblem:
+class MriProblem(Problem):
     """y = mask . F(maps . x) + noise, with F the centred orthonormal FFT."""
+
+    kind = "mri"
 
     measured: np.ndarray  # (coils, H, W) complex, centred, zero where not sampled
     mask: np.ndarray  # (H, W) bool, centred
@@ -151,7 +140,13 @@ class MriProblem:
     def __post_init__(self) -> None:
         if self.measured.ndim != 3 or len(self.measured) > MAX_COILS:
             raise InputError(f"k-space must be (coils, height, width) with at most {MAX_COILS} coils")
-        _check_measurement(self.measured, self.shape, MAX_KSPACE_PIXELS)
+        _check_size(self.shape, MAX_KSPACE_PIXELS)
+        if not np.isfinite(self.measured).all():
+            raise InputError("the measurement holds values that are not finite")
+        object.__setattr__(self, "mask", np.asarray(self.mask, bool))
+        object.__setattr__(
+            self, "measured", self.measured.astype(np.result_type(self.measured, np.complex64), copy=False)
+        )
         if self.mask.shape != self.shape:
             raise InputError(f"the mask is {size_text(self.mask.shape)} but the k-space is {size_text(self.shape)}")
         if not self.mask.any():
@@ -167,10 +162,6 @@ class MriProblem:
     def shape(self) -> tuple[int, int]:
         return self.measured.shape[1], self.measured.shape[2]
 
-    @property
-    def image_shape(self) -> tuple[int, ...]:
-        return self.shape
-
     def readout_axis(self) -> int | None:
         """The axis along which the mask's lines run, if it is made of whole lines."""
         rows, columns = self.mask.any(1), self.mask.any(0)
@@ -179,22 +170,38 @@ class MriProblem:
         return 0 if rows.mean() >= columns.mean() else 1
 
 
-Problem = BlurProblem | MriProblem
+def white_level(image: np.ndarray, full_scale: int = 0) -> float:
+    """The value that counts as white: 1 for data that evidently run from 0 to 1, and otherwise their peak.
+
+    A dark 8-bit picture, whose `full_scale` is 255, is dark; a dark 16-bit one is data that do not fill their type.
+    """
+    peak = float(np.abs(image).max() if np.iscomplexobj(image) else max(image.max(), -image.min()))
+    return 1.0 if full_scale == 255 or peak == 0 or 0.25 <= peak <= 2 else peak
 
 
-def nominal_white(peak: float) -> float:
-    """The value that counts as white: 1 for data that evidently run from 0 to 1, and otherwise their peak."""
-    return 1.0 if peak == 0 or 0.25 <= peak <= 2 else peak
+def check_literals(record: Any) -> None:
+    """Refuse a dataclass with a value that its field's `Literal` does not list."""
+    for name, allowed in literal_fields(record.__class__).items():
+        if (value := getattr(record, name)) not in allowed:
+            raise InputError(f"{name} must be one of {', '.join(allowed)}, not {value!r}")
+
+
+@cache
+def literal_fields(record_type: Any) -> dict[str, tuple[str, ...]]:
+    return {name: get_args(hint) for name, hint in get_type_hints(record_type).items() if get_origin(hint) is Literal}
+
+
+def check_truth(truth: np.ndarray, shape: tuple[int, ...]) -> None:
+    if truth.shape != shape:
+        raise InputError(f"the truth is {size_text(truth.shape)} but the image is {size_text(shape)}")
 
 
 def size_text(shape: tuple[int, ...]) -> str:
     return "x".join(map(str, shape))
 
 
-def _check_measurement(measured: np.ndarray, shape: tuple[int, int], most_pixels: int) -> None:
+def _check_size(shape: tuple[int, int], most_pixels: int) -> None:
     if min(shape) < MIN_SIDE:
         raise InputError(f"{size_text(shape)} is too small: each side needs at least {MIN_SIDE} pixels")
     if shape[0] * shape[1] > most_pixels:
         raise InputError(f"{size_text(shape)} is past the limit of {most_pixels:,} pixels")
-    if not np.isfinite(measured).all():
-        raise InputError("the measurement holds values that are not finite")

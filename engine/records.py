@@ -7,9 +7,8 @@ from typing import Literal
 
 import numpy as np
 
-from engine.parameters import Parameters
 from engine.problem import Region
-from engine.settings import METRICS, Metric
+from engine.settings import METRICS, Metric, Parameters
 
 Stage = Literal["search", "landscape", "manual"]
 
@@ -19,7 +18,7 @@ class Evaluation:
     """The numbers of one candidate.
 
     `values` has each criterion computed, by its name in `settings.LABELS` (lower is better; NaN where the run
-    diverged), and "ssim" and "psnr" when there is a truth.
+    diverged), and "ssim" and "psnr" when there is a truth. It is empty for parameters that were only applied.
     """
 
     parameters: Parameters
@@ -55,7 +54,7 @@ class Pick:
     """A candidate that stands out, with its reconstruction: (H, W), (H, W, 3) or complex, in the data's units."""
 
     evaluation: Evaluation
-    image: np.ndarray | None = None  # None until `tuning.complete_picks` or `tuning.reconstruct` computes it
+    image: np.ndarray | None = None  # None until `tuning.complete_picks` or `tuning.restore` computes it
     scores: Mapping[str, float] = field(default_factory=dict)  # "ssim" and "psnr" of this very image
     region: Region | None = None  # the part of a large image that `image` covers; None is all of it
     final: bool = False  # computed from all the data; a preview had some held out

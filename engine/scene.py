@@ -1,21 +1,109 @@
-"""From a recipe to a problem: read the files, build the kernel or the mask, and simulate if asked to."""
+"""From a recipe, which says where a problem comes from, to a scene, which holds it."""
 
+import math
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from engine.files.entries import Choice, Loaded
-from engine.files.kspace import holds_complex
-from engine.files.reading import ending
-from engine.loading.blur import load_blur
-from engine.loading.loader import Loader
-from engine.loading.mri import load_mri
-from engine.operators.coils import CoilError
-from engine.problem import Problem
-from engine.recipe import DRAWN, SAMPLES, Recipe
+from engine.errors import CoilError, InputError
+from engine.models import model_named
+from engine.models.protocol import MODELS, ForwardModel
+from engine.problem import Borders, Problem, check_literals
+from engine.reading.arrays import SAMPLE, ending, locate
+from engine.reading.builders import is_spec
+from engine.reading.entries import Choice, Loaded, choice_key
+from engine.reading.sources import DRAWN, ROLES, Simulation, Sources, role_of
+from engine.settings import option
 
-__all__ = ["DRAWN", "SAMPLES", "Choice", "Recipe", "Scene", "load_scene", "open_scene", "recipe_for"]
+Mode = Literal["restore", "simulate"]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Files, specs and choices, as plain text and numbers. A forward model reads the fields that its `options` name."""
+
+    source: str = f"{SAMPLE}cameraman"
+    mode: Mode = "restore"
+    kind: str = "blur"  # of the forward model
+    kernel: str | None = field(default=None, metadata=option("the blur", "FILE|SPEC"))  # or DRAWN
+    turn_kernel: bool = field(default=False, metadata=option("turn the kernel by 180 degrees"))
+    borders: Borders = field(default="real", metadata=option("what lies past the image's edge"))
+    mask: str | None = field(  # or DRAWN
+        default=None, metadata=option("the samples to use (default: those that are not zero)", "FILE|SPEC")
+    )
+    maps: str | None = field(
+        default=None, metadata=option("coil maps (default: estimated from the calibration region)", "FILE")
+    )
+    truth: str | None = None
+    noise: float = 0.0  # added when simulating: its deviation, as a fraction of white
+    seed: int = 0
+    choices: dict[str, str] = field(default_factory=dict)  # answers to `Scene.choices`, by key
+
+    def __post_init__(self) -> None:
+        check_literals(self)
+        model_named(self.kind)
+        if not 0 <= self.noise < math.inf or self.seed < 0:
+            raise InputError("the noise level and the seed must be zero or positive, and finite")
+
+    @property
+    def model(self) -> type[ForwardModel]:
+        return model_named(self.kind)
+
+    @property
+    def pattern(self) -> str | None:
+        """The text that gives its kernel or mask."""
+        return getattr(self, self.model.pattern.role) if self.model.pattern else None
+
+    def choose(self, key: str, option: str) -> "Recipe":
+        """Another array, or another reading of its axes, voids the choices that were made within the old one."""
+        role = role_of(key)
+        array = choice_key(role, "array")
+        choices = self.choices
+        if key in (array, choice_key(role, "axes")):
+            choices = {old: value for old, value in choices.items() if role_of(old) != role or old == array}
+        return replace(self, choices=choices | {key: option})
+
+    def with_file(self, role: str, text: str | None) -> "Recipe":
+        choices = {key: value for key, value in self.choices.items() if role_of(key) != role}
+        if role == "maps" and text:
+            choices.pop("coil", None)  # maps are for all the coils
+        return replace(self, choices=choices, **{role: text})  # type: ignore[arg-type]
+
+    @property
+    def files(self) -> list[str]:
+        """Every path that the recipe names, with both halves of a BART pair."""
+        texts = [getattr(self, role) for role in ROLES]
+        builders = {
+            name: each for model in MODELS.values() if model.pattern for name, each in model.pattern.builders.items()
+        }
+        paths = [locate(text) for text in texts if text and text != DRAWN and not is_spec(text, builders)]
+        pairs = [
+            path.with_suffix(end) for path in paths if ending(path) in (".cfl", ".hdr") for end in (".cfl", ".hdr")
+        ]
+        return list(dict.fromkeys(map(str, paths + pairs)))
+
+
+class Sample(NamedTuple):
+    label: str
+    recipe: Recipe
+
+
+def _photograph(name: str, label: str, kernel: str) -> tuple[str, Sample]:
+    return name, Sample(label, Recipe(SAMPLE + name, "simulate", kernel=kernel, borders="periodic", noise=0.02))
+
+
+SAMPLES = dict(
+    [
+        _photograph("cameraman", "Cameraman", "shake:17,3"),
+        _photograph("coins", "Coins", "gaussian:1.6"),
+        _photograph("coffee", "Coffee", "disk:4"),
+        _photograph("astronaut", "Astronaut (colour)", "motion:15,30"),
+        _photograph("cat", "Cat (colour)", "shake:15,2"),
+    ],
+    brain=Sample("Brain (MRI)", Recipe(f"{SAMPLE}brain", "simulate", "mri", mask="radial:0.2", noise=0.02)),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,16 +121,22 @@ class Scene:
 
 
 def recipe_for(path: str | Path) -> Recipe:
-    """Complex data are taken for k-space, and anything else for a blurred image."""
-    may_be_kspace = ending(path) in (".npy", ".npz", ".mat", ".cfl", ".hdr", ".h5", ".hdf5", ".mrd")
-    return Recipe(str(path), kind="mri" if may_be_kspace and holds_complex(path) else "blur")
+    """A file that no forward model recognises is taken for a blurred image."""
+    return Recipe(str(path), kind=next((kind for kind, model in MODELS.items() if model.recognises(path)), Recipe.kind))
 
 
 def load_scene(recipe: Recipe, previous: Scene | None = None, drawn: np.ndarray | None = None) -> Scene:
     """Whatever `previous` has already read is not read again. `drawn` is the kernel or mask that DRAWN stands for."""
-    loader = Loader(recipe, previous.inputs if previous else {}, drawn)
-    problem, truth, white = load_blur(loader) if recipe.kind == "blur" else load_mri(loader)
-    return Scene(recipe, problem, truth, white, tuple(dict.fromkeys(loader.notes)), loader.inputs)
+    sources = Sources(
+        recipe.kind,
+        {name: getattr(recipe, name) for name in ("source", "truth", *recipe.model.options)},
+        recipe.choices,
+        Simulation(recipe.noise, recipe.seed) if recipe.mode == "simulate" else None,
+        previous.inputs if previous else {},
+        drawn,
+    )
+    problem, truth, white = recipe.model.load(sources)
+    return Scene(recipe, problem, truth, white, tuple(dict.fromkeys(sources.notes)), sources.inputs)
 
 
 def open_scene(recipe: Recipe) -> Scene:

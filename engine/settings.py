@@ -1,26 +1,22 @@
-"""One frozen description of a run. Widgets, command options and the workspace file are views of it."""
+"""One frozen description of how to tune. Widgets, command options and the workspace file are views of it."""
 
 import math
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from abc import ABC, abstractmethod
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from engine.errors import InputError
 from engine.limits import MAX_GRID_EVALUATIONS, MAX_ITERATIONS
-from engine.parameters import Parameters
-from engine.problem import Region
+from engine.problem import Region, check_literals
 
 Method = Literal["pnp", "tikhonov"]
 Metric = Literal["psnr", "ssim"]
+Algorithm = Literal["hqs", "admm"]
 Search = Literal["auto", "grid", "paper", "manual"]
 Criterion = Literal["auto", "gcv", "sure", "wgcv", "wsure", "heldout", "guarded", "lcurve", "discrepancy"]
 
 METRICS: tuple[Metric, ...] = ("psnr", "ssim")  # scores against a truth: higher is better
 DECIMALS = {"psnr": 2, "ssim": 3}  # of a score in a table or a chart
-# For Tikhonov, which is linear, SURE is also known as UPRE.
-CRITERIA: dict[Method, tuple[Criterion, ...]] = {
-    "pnp": ("auto", "gcv", "sure", "wgcv", "wsure", "heldout", "guarded"),
-    "tikhonov": ("auto", "gcv", "sure", "heldout", "lcurve", "discrepancy"),
-}
 LABELS = {
     "auto": "Automatic",
     "gcv": "GCV",
@@ -37,7 +33,53 @@ LABELS = {
     "result": "Result",
     "manual": "Manual",
 }
-METHOD_LABELS = {"pnp": "PnP", "tikhonov": "Tikhonov"}
+
+
+class MethodOptions(NamedTuple):
+    """What a method can be asked for. `engine.methods` has what it does."""
+
+    label: str
+    description: str
+    criteria: tuple[Criterion, ...]
+    searches: tuple[Search, ...]
+    options: tuple[str, ...]  # the fields of `Settings` that only this method reads
+
+
+METHODS: dict[Method, MethodOptions] = {
+    "pnp": MethodOptions(
+        "PnP",
+        "Plug and play: a trained denoiser is the prior. The sharpest results.",
+        ("auto", "gcv", "sure", "wgcv", "wsure", "heldout", "guarded"),
+        ("auto", "grid", "paper", "manual"),
+        ("algorithm", "denoiser", "grid"),
+    ),
+    "tikhonov": MethodOptions(
+        "Tikhonov",
+        "A classical linear filter: instant, and softer",
+        ("auto", "gcv", "sure", "heldout", "lcurve", "discrepancy"),  # for a linear method SURE is also known as UPRE
+        ("auto", "manual"),
+        ("regularisers",),
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Parameters(ABC):
+    """The numbers that a method's search chooses, in the data's own units."""
+
+    method: ClassVar[Method]
+
+    @abstractmethod
+    def describe(self) -> str: ...
+
+    def columns(self) -> dict[str, Any]:
+        """As the cells of a table."""
+        return asdict(self)
+
+
+def option(meaning: str, metavar: str | None = None) -> dict[str, Any]:
+    """The metadata of a field that is also an option of the command, under the same name."""
+    return {"help": meaning, "metavar": metavar}
 
 
 class Span(NamedTuple):
@@ -80,29 +122,53 @@ PAPER_GRID = Grid(Span(1e-5, 10, 5), Span(1, 2, 5), Span(1e-5, 10, 5), 50)
 
 @dataclass(frozen=True)
 class Settings:
-    method: Method = "pnp"
-    criterion: Criterion = "auto"
-    search: Search = "auto"
-    algorithm: Literal["auto", "hqs", "admm"] = "auto"
-    sigma: float | None = (
-        None  # the noise deviation in the data's units (per real and imaginary part); None estimates it
+    method: Method = field(default="pnp", metadata=option("how the image is restored"))
+    criterion: Criterion = field(default="auto", metadata=option("what chooses the parameters"))
+    search: Search = field(default="auto", metadata=option("paper is HQS on the paper's 5x5x5x50 grid"))
+    algorithm: Literal["auto", Algorithm] = field(default="auto", metadata=option("PnP's iteration"))
+    sigma: float | None = field(  # for complex data, that of the real and of the imaginary part
+        default=None, metadata=option("the noise deviation in the data's units (default: estimated)", "S")
     )
-    denoiser: str = "compact"  # "compact", "drunet" or a file
-    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
-    seed: int = 0
-    hold_lines: bool = False  # for MRI: hold out whole lines of k-space instead of scattered samples
+    denoiser: str = field(default="compact", metadata=option("drunet is downloaded", "compact|drunet|FILE"))
+    device: Literal["auto", "cpu", "cuda", "mps"] = field(
+        default="auto", metadata=option("auto is CUDA, else MPS, else the CPU")
+    )
+    seed: int = field(default=0, metadata=option("of the probe and the held-out data", "N"))
+    hold_lines: bool = field(default=False, metadata=option("hold out whole lines of k-space, not single samples"))
     grid: Grid = Grid()  # for search="grid"
     parameters: Parameters | None = None  # for search="manual"; None there means DPIR's schedule
-    region: Region | None = None  # where a large image is tuned; None chooses
+    region: Region | None = field(
+        default=None,
+        metadata=option("where a large image is tuned (default: its most informative part)", "TOP,LEFT,HEIGHT,WIDTH"),
+    )
     regularisers: tuple[str, ...] = ("gradient",)  # for method="tikhonov": one lambda each
-    metric: Metric = "psnr"  # what the oracle maximises, and what a gap to it is measured in
+    metric: Metric = field(
+        default="psnr", metadata=option("with a truth: what the oracle maximises, and the gap to it is measured in")
+    )
 
     def __post_init__(self) -> None:
-        if self.criterion not in CRITERIA[self.method]:
-            raise InputError(f"the criterion for {self.method} must be one of {', '.join(CRITERIA[self.method])}")
-        if self.metric not in METRICS:
-            raise InputError(f"the metric must be one of {', '.join(METRICS)}")
+        check_literals(self)
+        if self.criterion not in (criteria := METHODS[self.method].criteria):
+            raise InputError(f"the criterion for {self.method} must be one of {', '.join(criteria)}")
         if self.sigma is not None and not 0 <= self.sigma < math.inf:
             raise InputError("sigma must be zero or positive, and finite")
         if not 0 <= self.seed < 2**32:
             raise InputError("the seed must be between 0 and 4294967295")
+
+    @property
+    def manual_parameters(self) -> Parameters | None:
+        """Those that a manual search applies. An algorithm that is named here overrides their own."""
+        if self.search != "manual" or self.parameters is None:
+            return None
+        named: dict[str, Any] = {"algorithm": self.algorithm}
+        is_overridden = self.algorithm != "auto" and hasattr(self.parameters, "algorithm")
+        return replace(self.parameters, **named) if is_overridden else self.parameters
+
+    def for_method(self, method: Method) -> "Settings":
+        """Another method has criteria of its own."""
+        return self if method == self.method else replace(self, method=method, criterion="auto")
+
+    def fixing(self, parameters: Parameters) -> "Settings":
+        """The settings that apply `parameters` without a search."""
+        shared = {name: value for name, value in vars(parameters).items() if name in METHODS[parameters.method].options}
+        return replace(self.for_method(parameters.method), search="manual", parameters=parameters, **shared)

@@ -4,23 +4,25 @@ import hashlib
 import json
 import time
 from collections.abc import Generator, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any, cast
 
-from engine.batch import NOISE, Progress, Row, make_folder
+import numpy as np
+
 from engine.errors import InputError
 from engine.files.atomic import atomic_write
+from engine.files.batches import NOISE, Progress, Row, make_folder
 from engine.files.outputs import check_outputs
-from engine.files.reading import naming
-from engine.files.reports import parameter_columns, write_csv, write_json
-from engine.palette import MARKS
-from engine.problem import BlurProblem, Borders, Region
-from engine.recipe import Kind
+from engine.files.palette import MARKS
+from engine.files.reports import write_csv, write_json
+from engine.models import model_named
+from engine.problem import Borders, Region
+from engine.reading.arrays import naming
 from engine.records import Results
 from engine.scene import Recipe, Scene, load_scene
-from engine.settings import CRITERIA, DECIMALS, LABELS, Criterion, Metric, Settings
+from engine.settings import DECIMALS, LABELS, METHODS, Criterion, Metric, Settings
 
 DEFAULT_CRITERIA = ("sure", "gcv", "oracle", "auto")
 DEFAULT_METRIC: Metric = "ssim"  # the paper's
@@ -30,7 +32,7 @@ CASES, MEANS, CHARTS = "cases.csv", "means.csv", ("chart.png", "chart.svg", "cha
 @dataclass(frozen=True)
 class Study:
     images: tuple[str, ...]  # sharp: files, or "sample:NAME"
-    kind: Kind
+    kind: str  # of the forward model
     operators: tuple[str, ...]  # kernels or masks: specs or files
     criteria: tuple[str, ...] = DEFAULT_CRITERIA
     noise: float = NOISE
@@ -41,11 +43,18 @@ class Study:
     def __post_init__(self) -> None:
         if not (self.images and self.operators and self.criteria):
             raise InputError("a study needs an image, a kernel or a mask, and a criterion")
-        known = (*CRITERIA[self.settings.method], "oracle")
+        known = (*METHODS[self.settings.method].criteria, "oracle")
         if unknown := [name for name in self.criteria if name not in known]:
             raise InputError(
                 f"{unknown[0]} is not a criterion for {self.settings.method}; choose from {', '.join(known)}"
             )
+
+    @property
+    def role(self) -> str:
+        """What its `operators` are: kernels or masks."""
+        if (pattern := model_named(self.kind).pattern) is None:
+            raise InputError(f"the forward model {self.kind} has no kernel or mask to study")
+        return pattern.role
 
 
 def run_study(study: Study, out: str | Path) -> Iterator[Progress]:
@@ -77,7 +86,7 @@ def run_study(study: Study, out: str | Path) -> Iterator[Progress]:
         write_csv(out / CASES, rows)
         yield Progress(case.activity, (index + 1) / len(cases), new)
     write_csv(out / MEANS, means(rows))
-    save_chart([out / name for name in CHARTS], rows, study.kind, study.metric)
+    save_chart([out / name for name in CHARTS], rows, study.role, study.metric)
 
 
 def means(rows: Sequence[Row]) -> list[Row]:
@@ -107,7 +116,7 @@ def bars(rows: Sequence[Row], metric: Metric) -> tuple[list[str], float, dict[st
     return operators, width, series
 
 
-def save_chart(paths: Sequence[Path], rows: Sequence[Row], kind: str, metric: Metric) -> None:
+def save_chart(paths: Sequence[Path], rows: Sequence[Row], role: str, metric: Metric) -> None:
     from matplotlib.figure import Figure
 
     operators, width, series = bars(rows, metric)
@@ -119,7 +128,7 @@ def save_chart(paths: Sequence[Path], rows: Sequence[Row], kind: str, metric: Me
     slant: dict[str, Any] = {"rotation": 20, "ha": "right"} if max(map(len, operators)) > 14 else {}
     axes.set_xticks(range(len(operators)), operators, parse_math=False, **slant)
     count = len({row["image"] for row in rows})
-    axes.set_xlabel("Kernel" if kind == "blur" else "Mask")
+    axes.set_xlabel(role.capitalize())
     axes.set_ylabel(f"Mean {LABELS[metric]} of {count} image{'s' * (count > 1)}")
     axes.margins(y=0.15)
     axes.spines[["top", "right"]].set_visible(False)
@@ -131,7 +140,7 @@ def save_chart(paths: Sequence[Path], rows: Sequence[Row], kind: str, metric: Me
 
 def _operators(study: Study) -> dict[str, Recipe]:
     """A recipe for each kernel or mask, by its label. A file of several kernels gives every one of them."""
-    role = "kernel" if study.kind == "blur" else "mask"
+    role = study.role
     base = Recipe(study.images[0], "simulate", study.kind, borders=study.borders)
     base = replace(base, noise=study.noise, seed=study.settings.seed)
     names_differ = len({Path(text).name for text in study.operators}) == len(set(study.operators))
@@ -189,16 +198,15 @@ def _run(scene: Scene, settings: Settings, start: Progress, share: float) -> Gen
         results.absorb(update)
         yield Progress(start.activity, start.fraction + share)
     return {
-        name: {**pick.scores, **cost, **parameter_columns(pick.evaluation.parameters)}
-        for name, pick in results.picks.items()
+        name: {**pick.scores, **cost, **pick.evaluation.parameters.columns()} for name, pick in results.picks.items()
     }
 
 
 def _fingerprint(scene: Scene, settings: Settings) -> str:
     """Differs when anything that decides the result does, so that a changed study never reuses a stale run."""
     problem, weights = scene.problem, Path(settings.denoiser)
-    described = (replace(settings, device="auto"), scene.recipe.borders, weights.is_file() and weights.stat().st_mtime)
+    described = (replace(settings, device="auto"), weights.is_file() and weights.stat().st_mtime)
     digest = hashlib.sha256(repr(described).encode())
-    for array in (problem.measured, problem.kernel if isinstance(problem, BlurProblem) else problem.mask):
-        digest.update(array.tobytes())
+    for value in (getattr(problem, each.name) for each in fields(problem)):
+        digest.update(value.tobytes() if isinstance(value, np.ndarray) else repr(value).encode())
     return digest.hexdigest()[:24]

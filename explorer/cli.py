@@ -7,8 +7,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from engine.errors import InputError
-from engine.messages import message_for
+from engine.errors import InputError, message_for
 
 PROGRAM = "pnp-explorer"
 BAD_INPUT = 2
@@ -51,7 +50,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _dispatch(words: list[str]) -> int:
-    from explorer.commands import folder, learn, study, train, tune, window
+    from explorer.command import folder, learn, study, train, tune
+    from explorer.window.launcher import open_window
 
     parser = _Parser(
         prog=PROGRAM,
@@ -68,6 +68,6 @@ def _dispatch(words: list[str]) -> int:
     if "" in words:  # as when a script's variable is not set
         raise InputError(f"the argument after {[PROGRAM, *words][words.index('')]} is empty")
     if not words or (len(words) == 1 and words[0] not in commands.choices and not words[0].startswith("-")):
-        return window.open_window(words[0] if words else None)
+        return open_window(words[0] if words else None)
     arguments = parser.parse_args(words)
     return arguments.run(arguments) or 0

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage, signal
 from skimage import color, data, draw, transform, util
 
-from engine.operators.kernels import build_kernel
+from engine.models.blur.kernels import build_kernel
 from engine.scene import Recipe, load_scene
 
 PHOTOGRAPHS = ("camera", "astronaut", "coins", "chelsea", "coffee", "rocket", "brick", "immunohistochemistry")
@@ -33,13 +33,12 @@ class Sample:
 
     def scene(self, folder):
         """As a user's files would give it."""
-        path = folder / (
-            "measured.jpg" if self.jpeg else "measured.npy" if self.measured.dtype.kind == "f" else "measured.png"
-        )
         if self.jpeg:
-            path.write_bytes(self.jpeg)
+            (path := folder / "measured.jpg").write_bytes(self.jpeg)
+        elif self.measured.dtype == np.uint8:
+            iio.imwrite(path := folder / "measured.png", self.measured)
         else:
-            (np.save if path.suffix == ".npy" else iio.imwrite)(path, self.measured)
+            np.save(path := folder / "measured.npy", self.measured)
         np.save(folder / "kernel.npy", self.kernel)
         return load_scene(Recipe(str(path), kernel=str(folder / "kernel.npy")))
 

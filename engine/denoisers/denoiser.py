@@ -1,5 +1,6 @@
 """A network applied to real, colour and complex images of any size."""
 
+from copy import deepcopy
 from itertools import product
 
 import torch
@@ -15,7 +16,8 @@ TILE, HALO = 416, 40
 class Denoiser:
     def __init__(self, network: Network, device: torch.device, dtype: torch.dtype | None = None) -> None:
         dtype = dtype or (torch.float16 if device.type == "cuda" else torch.float32)
-        self.network = network.requires_grad_(False).to(device, dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        # A copy, since `to` converts a module in place.
+        self.network = deepcopy(network).requires_grad_(False).to(device, dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.device = device
         # Freeing one large block makes glibc keep such blocks for reuse instead of mapping fresh pages for every
         # layer's output, which costs a fifth of a pass on a CPU.

@@ -24,15 +24,15 @@ def load_denoiser(name: str, colour: bool, device: torch.device) -> Denoiser:
         path = drunet_file(colour) if name == "drunet" else Path(name)
     if not path.is_file():
         raise InputError(f"{path}: no such file of weights; the denoiser is 'compact', 'drunet' or a file")
-    network = _cached_network(path, path.stat().st_mtime_ns, device)
-    if network.channels == 3 and not colour:
+    denoiser = _cached_denoiser(path, path.stat().st_mtime_ns, device)
+    if denoiser.network.channels == 3 and not colour:
         raise InputError(f"{path}: these weights are for colour images, and this problem is grey")
-    return Denoiser(network, device)
+    return denoiser
 
 
 @lru_cache(maxsize=3)
-def _cached_network(path: Path, modified: int, device: torch.device) -> Network:
-    return read_network(path)
+def _cached_denoiser(path: Path, modified: int, device: torch.device) -> Denoiser:
+    return Denoiser(read_network(path), device)
 
 
 def read_network(path: Path) -> Network:

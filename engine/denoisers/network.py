@@ -32,7 +32,7 @@ class Block(nn.Module):
         return self.second(hidden).add_(x)
 
 
-class Stage(nn.ModuleList):
+class Blocks(nn.ModuleList):
     def __init__(self, width: int, blocks: int) -> None:
         super().__init__(Block(width) for _ in range(blocks))
 
@@ -51,13 +51,13 @@ class Network(nn.Module):
         self.multiple = 2 ** (len(widths) - 1 + compact)  # of which the height and width must be
         planes = 4 * channels if compact else channels
         self.head = _convolution(planes + 1, widths[0])
-        self.encoders = nn.ModuleList(Stage(narrow, blocks) for narrow in widths[:-1])
+        self.encoders = nn.ModuleList(Blocks(narrow, blocks) for narrow in widths[:-1])
         self.downs = nn.ModuleList(nn.Conv2d(narrow, wide, 2, 2, bias=False) for narrow, wide in pairwise(widths))
-        self.body = Stage(widths[-1], blocks)
+        self.body = Blocks(widths[-1], blocks)
         self.ups = nn.ModuleList(
             nn.ConvTranspose2d(wide, narrow, 2, 2, bias=False) for narrow, wide in pairwise(widths)
         )
-        self.decoders = nn.ModuleList(Stage(narrow, blocks) for narrow in widths[:-1])
+        self.decoders = nn.ModuleList(Blocks(narrow, blocks) for narrow in widths[:-1])
         self.tail = _convolution(widths[0], planes)
 
     def multiply_adds(self) -> float:

@@ -31,7 +31,7 @@ def compression_error(image: np.ndarray, exact: np.ndarray) -> float:
     grey = (image @ LUMA if image.ndim == 3 else image.astype(float)) / level
     top, left = _grid_offset(grey.T), _grid_offset(grey)
     blocks = sliding_window_view(grey, (BLOCK, BLOCK))
-    exact = np.atleast_3d(exact).all(-1)
+    exact = np.logical_and.reduce(np.atleast_3d(exact), -1)
 
     def coefficients(down: int, across: int, usable: np.ndarray) -> np.ndarray:
         grid = np.s_[(top + down) % BLOCK :: BLOCK, (left + across) % BLOCK :: BLOCK]

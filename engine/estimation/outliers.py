@@ -13,11 +13,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from engine.estimation.levels import faintest_step
+from engine.operators.fourier import frequencies, response
 
 STIFFNESS = 0.01  # P = STIFFNESS |gradient|^2
 GLOBAL_MEDIANS, LOCAL_MEDIANS = 9, 5  # a residual stands out above so many of each, summed; 9 medians are 6 sigma
 LOCAL_SIDE = 7
-ADVANTAGE = 1.1  # by which a flawed pixel must explain the residual better than a point of light
+# By which a flawed pixel must explain the residual better than a point of light: alone, or beside others like it,
+# which may be a thin line of such points.
+LONE_ADVANTAGE, CLUSTER_ADVANTAGE = 1.1, 1.5
 LARGEST_CLUSTER = 3  # alike pixels among 3x3, as in a dead column; a corner has four
 BRIGHT_SHARE, MOST_OFFSETS = 0.1, 256  # the parts of the kernel through which a point may have lit a pixel
 ROUNDS = 3  # a flaw hides its neighbours until it is mended
@@ -30,7 +33,8 @@ def find_outliers(plane: np.ndarray, kernel: np.ndarray, clipped: np.ndarray) ->
     black, spread = plane.min(), np.ptp(plane) or 1
     faintest = faintest_step(plane) / spread
     brightest = np.argsort(kernel, axis=None)[-MOST_OFFSETS:]
-    offsets = np.unravel_index(brightest[kernel.flat[brightest] >= BRIGHT_SHARE * kernel.max()], kernel.shape)
+    bright = np.unravel_index(brightest[kernel.flat[brightest] >= BRIGHT_SHARE * kernel.max()], kernel.shape)
+    offsets = tuple(places - size // 2 for places, size in zip(bright, kernel.shape, strict=True))
     responses = lru_cache(4)(lambda shape: _responses(kernel, shape))
     for top, left in product(range(0, plane.shape[0], TILE), range(0, plane.shape[1], TILE)):
         above, beside = min(top, HALO), min(left, HALO)
@@ -44,9 +48,8 @@ def find_outliers(plane: np.ndarray, kernel: np.ndarray, clipped: np.ndarray) ->
 
 def _responses(kernel: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
     """The filters that take y to the square roots of the two gains."""
-    down, across = 2 * np.pi * fft.fftfreq(shape[0]), 2 * np.pi * fft.rfftfreq(shape[1])
-    rows, columns = map(np.arange, kernel.shape)
-    spectrum = np.exp(-1j * np.outer(down, rows)) @ kernel @ np.exp(-1j * np.outer(columns, across))
+    down, across = frequencies(shape)
+    spectrum = response(kernel, down, across)
     penalty = STIFFNESS * np.add.outer(2 - 2 * np.cos(down), 2 - 2 * np.cos(across))
     leftover = penalty / (np.abs(spectrum) ** 2 + penalty)
     pixel_cost, point_cost = (fft.irfft2(each, shape)[0, 0] for each in (leftover, leftover * np.abs(spectrum) ** 2))
@@ -66,19 +69,25 @@ def _in_tile(
     found = np.zeros(tile.shape, bool)
     padding = [(HALO, whole - side - HALO) for whole, side in zip(shape, tile.shape, strict=True)]
     inside = np.s_[HALO : HALO + tile.shape[0], HALO : HALO + tile.shape[1]]
+    is_noisy = (tile != np.roll(tile, 1, 1)) | (tile != np.roll(tile, 1, 0))  # unlike a clipped or a blank area
+    if not is_noisy[::2, ::2].any():
+        return found
     for _ in range(ROUNDS):
         spectrum = fft.rfft2(np.pad(tile, padding, "reflect"))
         residual = fft.irfft2(spectrum * as_pixel, shape)[inside]
         size = np.abs(residual)
-        usual = GLOBAL_MEDIANS * np.median(size[::2, ::2])
+        usual = GLOBAL_MEDIANS * np.median(size[::2, ::2][is_noisy[::2, ::2]])
         places = np.nonzero((size > usual) & ~found)
         # The residual spreads to a flaw's neighbours, and along the image's edges; those pixels agree with theirs.
         sign = np.sign(residual[places])[:, None]
         ranked = np.sort(sign * (_around(tile, places, 3) - tile[places][:, None]), 1)
-        gap, to_median = -ranked[:, -1 - LARGEST_CLUSTER], -ranked[:, 4]
+        to_median = -ranked[:, 4]
+        is_corner = np.isin(places[0], (0, tile.shape[0] - 1)) & np.isin(places[1], (0, tile.shape[1] - 1))
+        gap = np.where(is_corner, to_median, -ranked[:, -1 - LARGEST_CLUSTER])  # a corner is its own neighbour thrice
         mended = tile[places] - sign[:, 0] * to_median
         stands_out = gap > np.maximum(faintest, to_median / 2)
-        stands_out &= _around(clipped, places, 3, "constant").sum(1) <= LARGEST_CLUSTER * clipped[places]
+        stands_out &= _around(clipped, places, 5, "constant").sum(1) <= LARGEST_CLUSTER
+        advantage = np.where(-ranked[:, -2] > gap / 2, LONE_ADVANTAGE, CLUSTER_ADVANTAGE)[stands_out]
         places, mended = tuple(axis[stands_out] for axis in places), mended[stands_out]
         if not len(mended):
             break
@@ -87,7 +96,7 @@ def _in_tile(
         )
         point = np.abs(fft.irfft2(spectrum * as_point, shape)[sources]).max(1)
         is_flaw = size[places] > usual + LOCAL_MEDIANS * np.median(_around(size, places, LOCAL_SIDE), 1)
-        is_flaw &= size[places] ** 2 > ADVANTAGE * point**2
+        is_flaw &= size[places] ** 2 > advantage * point**2
         if not is_flaw.any():
             break
         places = tuple(axis[is_flaw] for axis in places)

@@ -34,7 +34,7 @@ class Patches:
         self.noise, self.middle = (energy[flattest_first, part].mean(1) for part in (QUIET, MIDDLE))
 
     def flattest(self) -> tuple[float, float] | None:
-        """The variance of the quiet components in the flattest patches, and the factor by which the middle ones exceed it.
+        """The quiet components' variance in the flattest patches, and the factor by which the middle ones exceed it.
 
         That factor is near 1 if the variance is white noise, and higher if detail hides the noise even there.
         """

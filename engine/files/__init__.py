@@ -1,1 +1,1 @@
-"""Reading and writing files. A format's library is imported only when such a file is met."""
+"""What is written: results, reports and workspaces."""

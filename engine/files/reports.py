@@ -15,17 +15,17 @@ import numpy as np
 
 from engine.files.atomic import atomic_write
 from engine.files.workspace import Workspace
-from engine.parameters import Parameters, TikhonovParameters
-from engine.picks import Standing, pin_standing, standings
-from engine.problem import BlurProblem, size_text
+from engine.judging.standings import Standing, pin_standing, standings
+from engine.models import model_of
+from engine.problem import size_text
 from engine.records import Evaluation, Results
-from engine.settings import LABELS, METHOD_LABELS, METRICS
+from engine.settings import LABELS, METHODS, METRICS
 
 PICTURE_SIDE = 1024
 
 
 def report(workspace: Workspace, seconds: float | None = None) -> dict[str, Any]:
-    settings, results = workspace.latest()
+    _, settings, results = workspace.latest()
     pick, summary = results.picks["result"], results.summary
     assert summary is not None
     return {
@@ -62,18 +62,18 @@ def save_html(path: str | Path, workspace: Workspace, plots: Mapping[str, bytes]
     """One page that needs no other file. `plots` are PNG images by title."""
     import jinja2
 
-    from engine.simulate import zero_filled
-
-    settings, results = workspace.latest()
+    _, settings, results = workspace.latest()
     scene, problem = workspace.scene, workspace.scene.problem
     rows = [row for method, found in workspace.results.items() for row in standings(method, found, settings.metric)] + [
-        pin_standing(label, pin) for label, pin in workspace.pins.items()
+        pin_standing(label, pin.pick) for label, pin in workspace.pins.items()
     ]
-    start = (
-        ("Measured", problem.measured) if isinstance(problem, BlurProblem) else ("Zero-filled", zero_filled(problem))
-    )
-    images = [start, ("Result", results.picks["result"].image), ("Truth", scene.truth)]
-    images += [(label, pin.image) for label, pin in workspace.pins.items()]
+    model = model_of(problem)
+    images = [
+        (model.first_image_label, model.first_image()),
+        ("Result", results.picks["result"].image),
+        ("Truth", scene.truth),
+    ]
+    images += [(label, pin.pick.image) for label, pin in workspace.pins.items()]
 
     template = jinja2.Template(resources.files("assets").joinpath("report.html").read_text("utf-8"), autoescape=True)
     page = template.render(
@@ -85,18 +85,12 @@ def save_html(path: str | Path, workspace: Workspace, plots: Mapping[str, bytes]
         candidates=len(_distinct(results)),
         labels=LABELS,
         rows=rows,
-        methods=METHOD_LABELS,
+        methods=METHODS,
         pictures=[(title, _data_address(_png(image / scene.white))) for title, image in images if image is not None],
         plots=[(title, _data_address(png)) for title, png in plots.items()],
         command=command,
     )
     _write_text(path, page)
-
-
-def parameter_columns(parameters: Parameters) -> dict[str, Any]:
-    if isinstance(parameters, TikhonovParameters):
-        return {f"lambda_{name}": lam for name, lam in zip(parameters.regularisers, parameters.lambdas, strict=True)}
-    return asdict(parameters)
 
 
 def write_json(path: str | Path, content: object) -> None:
@@ -141,7 +135,7 @@ def _candidate_rows(results: Results) -> Iterator[dict[str, Any]]:
     """Every candidate's scores are the search's own. A pick's final ones get columns of their own."""
     is_provisional = results.summary is not None and results.summary.held_out
     for each in _distinct(results):
-        row = {"stage": each.stage, **parameter_columns(each.parameters), **_finite(each.values)}
+        row = {"stage": each.stage, **each.parameters.columns(), **_finite(each.values)}
         picks = {name: pick for name, pick in results.picks.items() if pick.evaluation.parameters == each.parameters}
         row["picked_by"] = " ".join(picks)
         if each.scores:

@@ -2,30 +2,60 @@
 
 import json
 import zipfile
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from engine.errors import InputError
 from engine.files.atomic import atomic_write
-from engine.files.reading import naming
-from engine.picks import oracle_among
-from engine.records import Pick, Results
+from engine.files.migrations import VERSION, migrated
+from engine.judging.standings import oracle_among
+from engine.methods import PARAMETER_TYPES
+from engine.models import model_named
+from engine.problem import Problem
+from engine.reading.arrays import naming
+from engine.records import Pick, Results, Summary
 from engine.scene import Scene
-from engine.settings import Method, Settings
+from engine.settings import Method, Parameters, Settings
 
 if TYPE_CHECKING:
     from cattrs import Converter
 
 SUFFIX = ".pnpx"
-# Raise this only when older programs would misread a file. A new field with a default needs no new version.
-VERSION = 1
 MANIFEST = "workspace.json"
 MAX_MANIFEST_BYTES = 256_000_000
 MAX_UNPACKED_BYTES = 32_000_000_000
+
+
+class Run(NamedTuple):
+    """Results, with all that made them: the scene with its kernel or mask, and the settings with their denoiser."""
+
+    scene: Scene
+    settings: Settings
+    results: Results
+
+
+@dataclass(frozen=True, eq=False)
+class Pin:
+    """A pick that outlives its run, and so takes along what made it."""
+
+    pick: Pick
+    scene: Scene
+    settings: Settings
+    summary: Summary | None = None
+
+    @classmethod
+    def of(cls, pick: Pick, run: Run) -> "Pin":
+        return cls(pick, run.scene, run.settings, run.results.summary)
+
+    @property
+    def run(self) -> Run:
+        """Its own run, of which it is the result."""
+        return Run(self.scene, self.settings, Results(picks={"result": self.pick}, summary=self.summary))
 
 
 @dataclass(eq=False)
@@ -33,14 +63,18 @@ class Workspace:
     scene: Scene
     settings: Settings = field(default_factory=Settings)
     results: dict[Method, Results] = field(default_factory=dict)
-    pins: dict[str, Pick] = field(default_factory=dict)  # by label
+    pins: dict[str, Pin] = field(default_factory=dict)  # by label
     tuned_with: dict[Method, Settings] = field(default_factory=dict)  # `settings` may have been edited since
 
-    def latest(self) -> tuple[Settings, Results]:
+    def run(self, method: Method) -> Run:
+        settings = self.tuned_with.get(method) or self.settings.for_method(method)
+        return Run(self.scene, settings, self.results.get(method, Results()))
+
+    def latest(self) -> Run:
         """The run of the chosen method, or else of the only method that has a result."""
-        for method in (self.settings.method, *self.results):
-            if (results := self.results.get(method)) and results.summary and "result" in results.picks:
-                return self.tuned_with.get(method, self.settings), results
+        for run in map(self.run, (self.settings.method, *self.results)):
+            if run.results.summary and "result" in run.results.picks:
+                return run
         raise InputError("nothing has been tuned yet")
 
 
@@ -85,11 +119,11 @@ def load_workspace(path: str | Path) -> Workspace:
             raise InputError("this is not a workspace, or it is damaged") from error
 
 
-def load_run(path: str | Path) -> tuple[Workspace, Settings, Results]:
+def load_run(path: str | Path) -> tuple[Workspace, Run]:
     """A workspace that must hold a result, with its latest run."""
     workspace = load_workspace(path)
     with naming(path):
-        return workspace, *workspace.latest()
+        return workspace, workspace.latest()
 
 
 def _read(archive: zipfile.ZipFile) -> Workspace:
@@ -97,8 +131,7 @@ def _read(archive: zipfile.ZipFile) -> Workspace:
     if archive.getinfo(MANIFEST).file_size > MAX_MANIFEST_BYTES or unpacked > MAX_UNPACKED_BYTES:
         raise InputError("this workspace is damaged, or too large to open")
     manifest = json.loads(archive.read(MANIFEST))
-    if manifest["version"] > VERSION:
-        raise InputError("this workspace was saved by a newer PnP Explorer; update the program to open it")
+    version, manifest = manifest["version"], migrated(manifest)
 
     arrays = {}
     for name in set(archive.namelist()) - {MANIFEST}:
@@ -107,20 +140,34 @@ def _read(archive: zipfile.ZipFile) -> Workspace:
     converter = _converter()
     converter.register_structure_hook(np.ndarray, lambda name, _: arrays[name])
     workspace = converter.structure(manifest, Workspace)
-    return workspace if "metric" in manifest.get("settings", {}) else _with_ssim_oracles(workspace)
+    if version == 1:
+        _rechoose_oracles(workspace)
+    return workspace
 
 
-def _with_ssim_oracles(workspace: Workspace) -> Workspace:
-    """A file that names no metric has oracles by SSIM, chosen before the picks were restored from all the data."""
-    workspace.settings = replace(workspace.settings, metric="ssim")
-    workspace.tuned_with = {method: replace(each, metric="ssim") for method, each in workspace.tuned_with.items()}
+def _rechoose_oracles(workspace: Workspace) -> None:
+    """Version 1 chose them before the picks were restored from all the data."""
     for results in workspace.results.values():
         if (oracle := results.picks.get("oracle")) and oracle.final_scores(results.region):
             results.picks["oracle"] = oracle_among([oracle], results, "ssim")
-    return workspace
 
 
 def _converter() -> "Converter":
     from cattrs.preconf.json import make_converter
 
-    return make_converter()
+    converter = make_converter(detailed_validation=False)  # so that an InputError comes through as it is
+    _tag(converter, Problem, "kind", lambda kind: model_named(kind).problem_type)
+    _tag(converter, Parameters, "method", PARAMETER_TYPES.__getitem__)
+    return converter
+
+
+def _tag(converter: "Converter", base: type, tag: str, type_of: Callable[[Any], type]) -> None:
+    """A record that is declared as a `base` is saved with the attribute `tag`, which tells its own type."""
+
+    def is_base(declared: object) -> bool:
+        return declared is base
+
+    converter.register_unstructure_hook_func(
+        is_base, lambda record: {tag: getattr(record, tag), **converter.unstructure(record)}
+    )
+    converter.register_structure_hook_func(is_base, lambda saved, _: converter.structure(saved, type_of(saved[tag])))

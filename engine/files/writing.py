@@ -6,9 +6,8 @@ import numpy as np
 
 from engine.errors import InputError
 from engine.files.atomic import atomic_write, check_writable
-from engine.files.entries import Loaded
-from engine.files.reading import ending
-from engine.problem import BlurProblem, Problem
+from engine.reading.arrays import ending
+from engine.reading.entries import Loaded
 from engine.scene import Scene
 
 OUTPUT_ENDINGS = (".png", ".tif", ".tiff", ".npy", ".mat", ".cfl", ".nii", ".nii.gz", ".jpg", ".jpeg")
@@ -33,7 +32,7 @@ def save_result(path: str | Path, image: np.ndarray, scene: Scene, bits: int | N
     if end not in (".npy", ".mat", ".cfl") and np.iscomplexobj(image):
         image = np.abs(image)
         notes.append("The magnitude was saved; .npy, .mat and .cfl keep the phase too")
-    alpha = source.extras.get("alpha") if scene.recipe.kind == "blur" else None
+    alpha = source.extras.get("alpha")
     if alpha is not None and end in (".jpg", ".jpeg", ".cfl", ".nii", ".nii.gz"):
         alpha = None
         notes.append(f"{end} cannot hold the alpha channel")
@@ -62,14 +61,6 @@ def save_array(path: str | Path, array: np.ndarray) -> None:
     if ending(path) == ".png":
         array = _quantised(array, float(array.max()) or 1, 8 if array.dtype == bool else 16)[0]
     _write(path, array.astype(np.uint8) if array.dtype == bool else array, None)
-
-
-def flaw_mask(problem: Problem) -> np.ndarray:
-    """(H, W) bool: the pixels that were left out as no data, in any channel."""
-    missing = problem.missing if isinstance(problem, BlurProblem) else None
-    if missing is None:
-        return np.zeros(problem.shape, bool)
-    return missing if missing.ndim == 2 else np.logical_or.reduce(missing, axis=2)
 
 
 def _quantised(image: np.ndarray, white: float, bits: int) -> tuple[np.ndarray, int]:

@@ -1,1 +1,1 @@
-"""Blur and MRI as linear operators, and the builders of their kernels and masks."""
+"""Linear algebra that no one forward model owns."""

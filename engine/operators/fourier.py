@@ -1,4 +1,6 @@
-"""The centred orthonormal FFT on plain arrays."""
+"""Fourier transforms of plain arrays: the centred orthonormal FFT, and a convolution's transfer function."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,3 +11,19 @@ def to_kspace(image: np.ndarray, axes: tuple[int, ...] = (-2, -1)) -> np.ndarray
 
 def to_image(kspace: np.ndarray, axes: tuple[int, ...] = (-2, -1)) -> np.ndarray:
     return np.fft.fftshift(np.fft.ifftn(np.fft.ifftshift(kspace, axes), axes=axes, norm="ortho"), axes)
+
+
+def nonzero(kspace: np.ndarray) -> np.ndarray:
+    """Where any coil holds a value."""
+    return np.asarray(kspace.reshape(-1, *kspace.shape[-2:]).any(axis=0))
+
+
+def response(stencil: np.ndarray, down: np.ndarray, across: np.ndarray) -> np.ndarray:
+    """What convolving with `stencil`, centred at `size // 2`, multiplies each pair of angular frequencies by."""
+    rows, columns = (np.arange(size) - size // 2 for size in stencil.shape)
+    return np.exp(-1j * np.outer(down, rows)) @ (stencil @ np.exp(-1j * np.outer(columns, across)))
+
+
+def frequencies(shape: Sequence[int], half: bool = True) -> tuple[np.ndarray, np.ndarray]:
+    """The angular frequencies of an FFT's rows and columns: those of a real image's `half` spectrum, or all."""
+    return 2 * np.pi * np.fft.fftfreq(shape[0]), 2 * np.pi * (np.fft.rfftfreq if half else np.fft.fftfreq)(shape[1])

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,17 +10,18 @@ import numpy as np
 from scipy import ndimage
 
 from engine.errors import InputError
-from engine.files.images import grey, read_image
 from engine.limits import MIN_SIDE
-from engine.problem import BlurProblem, MriProblem, Problem, nominal_white, size_text
-from engine.recipe import SAMPLES
-from engine.tikhonov.bases import Basis, basis_for, is_diagonal
-from engine.tikhonov.extension import diagonal_stand_in
+from engine.methods.steps import Steps
+from engine.models import model_of
+from engine.models.noise import white_noise
+from engine.operators.bases import Basis
+from engine.problem import BlurProblem, Problem, size_text, white_level
+from engine.reading.images import grey, read_image
+from engine.scene import SAMPLES
 from engine.tikhonov.losses import Loss, Norm
 from engine.tikhonov.matrices import blur_matrix, decompose, regulariser_matrix
-from engine.tikhonov.steps import Steps
 
-PHOTOGRAPHS = tuple(sample.recipe.source for sample in SAMPLES.values() if sample.recipe.kind == "blur")
+PHOTOGRAPHS = tuple(sample.recipe.source for sample in SAMPLES.values() if not sample.recipe.model.gives_complex)
 MAX_TRAINING_VALUES = 40_000_000
 COLUMN_SHARE = 200 / 256  # the talk's: an image's outer columns are mostly empty
 
@@ -75,19 +76,20 @@ def gather_examples(plan: Plan, problem: Problem) -> Steps[Data]:
 
     Sharp images under true borders are blurred periodically, which asks for the same lambdas; coils become one coil.
     """
-    if isinstance(problem, MriProblem) and (plan.measured or plan.columns):
-        raise InputError("pairs and columns are for blur; for MRI, learn from whole sharp images")
-    most = problem.shape if isinstance(problem, MriProblem) else (plan.size, plan.size)
+    blur = problem if isinstance(problem, BlurProblem) else None
+    if not blur and (plan.measured or plan.columns):
+        raise InputError("pairs and columns are for blur; for anything else, learn from whole sharp images")
+    most = (plan.size, plan.size) if blur else problem.shape
     if len(plan.sharp) * plan.rotations * math.prod(most) > MAX_TRAINING_VALUES:
         count = len(plan.sharp) * plan.rotations
         raise InputError(
             f"{count:,} examples of {size_text(most)} are past the limit of {MAX_TRAINING_VALUES:,} pixels"
         )
     random = np.random.default_rng(plan.seed)
-    if isinstance(problem, BlurProblem) and plan.measured:
-        examples, operator = yield from _pairs(plan, problem)
+    if blur and plan.measured:
+        examples, operator = yield from _pairs(plan, blur)
     else:
-        examples, operator = yield from _simulated(plan, problem, random)
+        examples, operator = yield from _simulated(plan, problem, blur, random)
 
     groups = len(plan.sharp) if plan.by_file else len(examples.sharp)
     kept_out = random.permutation(groups)[: min(math.ceil(plan.validation * groups), groups - 1)]
@@ -104,21 +106,21 @@ def gather_examples(plan: Plan, problem: Problem) -> Steps[Data]:
 def _basis(operator: Problem | np.ndarray, names: Sequence[str]) -> Basis:
     if isinstance(operator, np.ndarray):
         return decompose(operator, regulariser_matrix(names[0], len(operator)))
-    return basis_for(operator, names)
+    return model_of(operator).basis(names)
 
 
 def _simulated(
-    plan: Plan, problem: Problem, random: np.random.Generator
+    plan: Plan, problem: Problem, blur: BlurProblem | None, random: np.random.Generator
 ) -> Steps[tuple[Examples, Problem | np.ndarray]]:
     images = []
     for path in plan.sharp:
         yield
         image = _grey(path)
-        image /= nominal_white(float(np.abs(image).max()))
-        if isinstance(problem, MriProblem):  # a mask fixes the size
+        image /= white_level(image)
+        if blur is None:  # a mask fixes the size
             images.append(ndimage.zoom(image, np.divide(problem.shape, image.shape), order=1))
         else:
-            _check_fit(path, image, problem, plan)
+            _check_fit(path, image, blur, plan)
             images.append(_centre(image, (plan.size, plan.size)))
     shape = _common_shape(images)
     turned = []
@@ -131,19 +133,18 @@ def _simulated(
     sharp = np.array(turned)
 
     operator: Problem | np.ndarray
-    if isinstance(problem, MriProblem):
-        operator = MriProblem(problem.measured[:1], problem.mask)
-    elif plan.columns:
-        operator = blur_matrix(problem.kernel.sum(axis=1), shape[0])
+    sampled: np.ndarray | bool = True
+    if blur and plan.columns:
+        operator = blur_matrix(blur.kernel.sum(axis=1), shape[0])
         sharp = np.concatenate([_centre(image, (shape[0], round(COLUMN_SHARE * shape[1]))).T for image in sharp])
     else:
-        operator = BlurProblem(sharp[0], problem.kernel, problem.borders if is_diagonal(problem) else "periodic")
+        relative = model_of(problem).diagonal_relative(shape)
+        operator, sampled = relative.problem, relative.exact.reshape(shape)
     basis, measured = _basis(operator, ["identity"]), []
     for x in sharp:
         yield
-        clean, noise, level = basis.predict(x), random.standard_normal(x.shape), random.uniform(*plan.noise)
-        if isinstance(problem, MriProblem):
-            noise = problem.mask * (noise + 1j * random.standard_normal(x.shape))
+        clean = basis.predict(x)
+        noise, level = sampled * white_noise(clean, random), random.uniform(*plan.noise)
         if plan.relative:
             level = math.sqrt(level) * float(np.linalg.norm(clean) / np.linalg.norm(noise))
         measured.append(clean + level * noise)
@@ -162,14 +163,14 @@ def _pairs(plan: Plan, problem: BlurProblem) -> Steps[tuple[Examples, Problem | 
             raise InputError(f"{partner}: it is {size_text(y.shape)} but its sharp image is {size_text(x.shape)}")
         _check_fit(path, x, problem, plan)
         sizes.add(x.shape)
-        white = nominal_white(float(np.abs(x).max()))
+        white = white_level(x)
         pairs.append([_centre(image, (plan.size, plan.size)) / white for image in (x, y)])
     shape = _common_shape([x for x, _ in pairs])
     borders = problem.borders if sizes == {shape} else "real"  # the scene goes on past a cut
     stand_ins = []
     for _, y in pairs:
         yield
-        stand_ins.append(diagonal_stand_in(replace(problem, measured=_centre(y, shape), borders=borders)))
+        stand_ins.append(model_of(BlurProblem(_centre(y, shape), problem.kernel, borders)).diagonal_stand_in().problem)
     measured = np.array([each.measured for each in stand_ins], float)
     return Examples(measured, np.array([_centre(x, shape) for x, _ in pairs])), stand_ins[0]
 

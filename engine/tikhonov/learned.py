@@ -10,10 +10,11 @@ import numpy as np
 
 from engine.errors import InputError
 from engine.files.reports import write_json
-from engine.parameters import TikhonovParameters
+from engine.methods.tikhonov.parameters import TikhonovParameters
+from engine.models import model_of
+from engine.operators.bases import Basis, as_image
+from engine.operators.regularisers import stencils
 from engine.problem import Problem
-from engine.tikhonov.bases import Basis, as_image, basis_for, is_diagonal, planes
-from engine.tikhonov.regularisers import stencils
 
 FORMAT, VERSION = "pnp-explorer learned parameters", 1
 MAX_FILE_BYTES = 500_000_000
@@ -50,12 +51,12 @@ class Learned:
         return self.free
 
     def filtered(self, problem: Problem) -> np.ndarray:
-        """The image under the free filter. `parameters` are applied like any others, by `tuning.reconstruct`."""
-        if not is_diagonal(problem):
+        """The image under the free filter. `parameters` are applied like any others, by `tuning.restore`."""
+        if not (model := model_of(problem)).is_diagonal:
             raise InputError(
                 "a free filter needs periodic borders, reflexive ones with a symmetric kernel, or one coil"
             )
-        return as_image(self.free_filter().apply(basis_for(problem, ["identity"]), planes(problem)))
+        return as_image(self.free_filter().apply(model.basis(["identity"]), model.planes()))
 
 
 def save_learned(path: str | Path, learned: Learned) -> None:

@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.parameters import TikhonovParameters
+from engine.methods.steps import Steps, T, reporting
+from engine.methods.tikhonov.parameters import TikhonovParameters
+from engine.methods.tikhonov.search import Lambdas, LambdaSearch
+from engine.methods.tikhonov.spectrum import Spectrum
+from engine.operators.bases import Basis, Svd
+from engine.operators.regularisers import NAMES, norm
 from engine.problem import Problem
-from engine.tikhonov.bases import Basis, Svd
-from engine.tikhonov.choice import Lambdas, Search
 from engine.tikhonov.examples import Data, Examples, Plan, gather_examples
 from engine.tikhonov.learned import FreeFilter, Learned
 from engine.tikhonov.losses import Loss
-from engine.tikhonov.regularisers import NAMES, norm
-from engine.tikhonov.spectrum import Spectrum
-from engine.tikhonov.steps import Steps, T, reporting
 from engine.tikhonov.training import Training
 
 CURVE_POINTS = 7
@@ -48,7 +48,7 @@ class Outcome:
 
 
 @dataclass(frozen=True, eq=False)
-class Progress:
+class LearningProgress:
     """What one short step added."""
 
     activity: str
@@ -61,14 +61,14 @@ class Progress:
 
 @dataclass(eq=False)
 class Report:
-    """The running total of `Progress`."""
+    """The running total of `LearningProgress`."""
 
     outcomes: dict[str, Outcome] = field(default_factory=dict)
     learned: Learned | None = None
     curve: dict[int, dict[str, float]] = field(default_factory=dict)
     example: dict[str, np.ndarray] = field(default_factory=dict)
 
-    def absorb(self, progress: Progress) -> None:
+    def absorb(self, progress: LearningProgress) -> None:
         if progress.outcome:
             self.outcomes[progress.outcome.name] = progress.outcome
         if progress.curve:
@@ -76,7 +76,7 @@ class Report:
         self.learned = progress.learned or self.learned
         self.example |= progress.example
 
-    def run(self, job: Iterator[Progress]) -> "Report":
+    def run(self, job: Iterator[LearningProgress]) -> "Report":
         for progress in job:
             self.absorb(progress)
         return self
@@ -93,15 +93,15 @@ class _Family(NamedTuple):
 EXTRAS = ("gcv", "free", "bound", "curve")
 
 
-def learn(plan: Plan, problem: Problem, extras: tuple[str, ...] = ()) -> Iterator[Progress]:
+def learn(plan: Plan, problem: Problem, extras: tuple[str, ...] = ()) -> Iterator[LearningProgress]:
     """Learn each regulariser's lambda alone and then all together, under the operator of `problem`.
 
     `extras` may add "gcv" (chosen for each image without its truth), "free" (the free filter), "bound" (each example's
     own best lambdas) and "curve" (validation error against the number of training signals).
     """
-    data = yield from reporting(gather_examples(plan, problem), Progress("Preparing the examples", 0))
+    data = yield from reporting(gather_examples(plan, problem), LearningProgress("Preparing the examples", 0))
     yield from _Comparison(plan, data, extras).run()
-    yield Progress("Learned", 1)
+    yield LearningProgress("Learned", 1)
 
 
 class _Comparison:
@@ -113,11 +113,11 @@ class _Comparison:
         self.extras = set(extras) - unfit
         self.stage, self.stages = 0, 1 + len(self.families) + len(self.extras) + (plan.columns and "free" in extras)
 
-    def run(self) -> Iterator[Progress]:
+    def run(self) -> Iterator[LearningProgress]:
         plan, data, alone = self.plan, self.data, list[float]()
         shown = (data.validation if len(data.validation.sharp) else data.training).part(slice(1))
         if plan.columns:
-            yield Progress("Preparing", 0, example={"sharp": shown.sharp[0], "measured": shown.measured[0]})
+            yield LearningProgress("Preparing", 0, example={"sharp": shown.sharp[0], "measured": shown.measured[0]})
         origin = f"{len(data.training.sharp):,} {'columns' if plan.columns else 'images'}, {plan.loss}"
         for family in self.families:
             basis = data.basis(family.regularisers)
@@ -158,10 +158,10 @@ class _Comparison:
                 means = yield from reporting(self._from_fewer(family, basis, lambdas, count), self._progress(activity))
                 yield replace(self._progress(activity), curve=(count, means))
 
-    def _progress(self, activity: str) -> Progress:
-        return Progress(activity, self.stage / self.stages)
+    def _progress(self, activity: str) -> LearningProgress:
+        return LearningProgress(activity, self.stage / self.stages)
 
-    def _stage(self, activity: str, steps: Steps[T]) -> Generator[Progress, None, T]:
+    def _stage(self, activity: str, steps: Steps[T]) -> Generator[LearningProgress, None, T]:
         self.stage += 1
         return reporting(steps, self._progress(activity))
 
@@ -175,7 +175,7 @@ class _Comparison:
         gain: np.ndarray,
         shown: Examples,
         parameters: TikhonovParameters | None = None,
-    ) -> Iterator[Progress]:
+    ) -> Iterator[LearningProgress]:
         basis, waiting = training.basis, self._progress(f"Scoring {name}")
         objective = (yield from reporting(training.expand(gain), waiting)).value
         errors = yield from reporting(training.relative_errors(gain), waiting)
@@ -206,7 +206,7 @@ def one_by_one(
         example = examples.part(slice(index, index + 1))
         single = Training(basis, *example, loss)
         if by_gcv:
-            lambdas = yield from Search(Spectrum(basis, example.measured), scales).minimise("gcv")
+            lambdas = yield from LambdaSearch(Spectrum(basis, example.measured), scales).minimise("gcv")
         else:
             lambdas = yield from single.learn_lambdas(learned.lambdas)
         losses[index] = (yield from single.expand(basis.reciprocal(lambdas))).value

@@ -8,16 +8,18 @@ import numpy as np
 from scipy import linalg
 
 from engine.errors import InputError
-from engine.files.images import read_matrix
+from engine.methods.steps import finish
+from engine.methods.tikhonov.parameters import is_file
+from engine.methods.tikhonov.search import CRITERIA, Fit, Lambdas, LambdaSearch
+from engine.methods.tikhonov.spectrum import MatrixSpectrum
+from engine.operators.bases import Gsvd, Svd
+from engine.operators.regularisers import stencils
 from engine.problem import size_text
+from engine.reading.images import read_matrix
 from engine.settings import Span
-from engine.tikhonov.bases import Gsvd, Svd
-from engine.tikhonov.choice import CRITERIA, Fit, Lambdas, Search
-from engine.tikhonov.regularisers import is_file, stencils
-from engine.tikhonov.spectrum import MatrixSpectrum
-from engine.tikhonov.steps import finish
 
 MAX_MATRIX_VALUES = 4096**2
+SIGNAL_SIZE = 256
 
 
 def blur_matrix(kernel: np.ndarray, size: int) -> np.ndarray:
@@ -60,6 +62,17 @@ class Deconvolution:
         y = self._bases["SVD"].predict(sharp) + self._noise
         restored = {name: MatrixSpectrum(basis, y[None]).solve([lam])[0] for name, basis in self._bases.items()}
         return {"sharp": sharp, "measured": y, **restored}
+
+
+def row_as_signal(row: np.ndarray, kernel: np.ndarray, sigma: float, lam: float) -> dict[str, np.ndarray]:
+    """The middle of a sharp row as a problem of its own, under the kernel's horizontal blur."""
+    sharp = row[max(len(row) - SIGNAL_SIZE, 0) // 2 :][:SIGNAL_SIZE]
+    return _deconvolution(tuple(kernel.sum(axis=0)), len(sharp), sigma).run(sharp, lam)
+
+
+@lru_cache(1)
+def _deconvolution(profile: tuple[float, ...], size: int, sigma: float) -> Deconvolution:
+    return Deconvolution(np.array(profile), size, sigma)
 
 
 class Matrices:
@@ -112,8 +125,8 @@ class Choices(NamedTuple):
 
 def choose(problem: Matrices, sigma: float | None = None) -> Choices:
     """Every criterion's lambdas. Unless it is given, the noise level is read off the residual at the automatic pick."""
-    search = Search(problem, problem.scales)
-    choice = finish(search.safe_choice())
+    search = LambdaSearch(problem, problem.scales)
+    choice = finish(search.safe_pick())
     search.variance = choice.variance if sigma is None else sigma**2
     picks = {name: finish(search.minimise(name)) for name in CRITERIA}
     return Choices({"auto": choice.lambdas, **picks}, choice.reason, search.variance**0.5)

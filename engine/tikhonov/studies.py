@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.batch import Progress, Row
-from engine.parameters import TikhonovParameters
+from engine.files.batches import Progress, Row
+from engine.methods.steps import Steps, reporting
+from engine.methods.tikhonov.parameters import TikhonovParameters
 from engine.problem import BlurProblem
 from engine.tikhonov.examples import Plan, gather_examples
 from engine.tikhonov.learning import Report, learn, one_by_one
 from engine.tikhonov.losses import Huber, Loss, Norm
-from engine.tikhonov.steps import Steps, reporting
 from engine.tikhonov.training import Training
 
 REGULARISERS = ("identity", "dxx", "dyy", "laplacian")  # the talk's L1 to L4

@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, optimize
 
-from engine.tikhonov.bases import Basis
-from engine.tikhonov.choice import Lambdas
+from engine.methods.steps import Steps
+from engine.methods.tikhonov.search import Lambdas
+from engine.operators.bases import Basis
 from engine.tikhonov.losses import Loss, Norm
-from engine.tikhonov.steps import Steps
 
 CHUNK_VALUES = 1 << 17
 MOST_STEPS, MOST_HALVINGS = 60, 12

@@ -15,22 +15,19 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from engine.models import model_of
 from engine.records import Results
 from engine.settings import Settings
-from engine.tuning import tune
+from engine.tuning import restore, tune
 from tests.everyday import samples
 
 STEP, LAST_MU, MOST_ITERATIONS = 1.6, 1.0, 30
 WORSE_THAN_INPUT, NEAR_BEST = 0.2, 1.0  # dB
 
 
-def best_lambda(sample, problem, pick, reached):
+def best_lambda(sample, problem, results, reached):
     """The best score, and its lambda's place in steps from the pick's."""
-    from engine.pnp.bench import set_up
-    from engine.records import Evaluation
-    from engine.tikhonov.steps import finish
-
-    bench = finish(set_up(problem, Settings(criterion="gcv")))
+    model, pick, summary = model_of(problem), results.picks["result"].evaluation.parameters, results.summary
     scores = {0: reached}
 
     def score(place):
@@ -38,8 +35,8 @@ def best_lambda(sample, problem, pick, reached):
             mu0 = min(pick.mu0 * STEP**place, 0.1)
             count = min(math.ceil(math.log(LAST_MU / mu0, pick.alpha)) + 1, MOST_ITERATIONS)
             parameters = replace(pick, lam=pick.lam * STEP**place, mu0=mu0, iterations=count)
-            job = bench.finished_pick(Evaluation(parameters, {}), None, False, frames=True)
-            scores[place] = np.nanmax([sample.psnr(problem.with_flaws_kept(each.frame.x)) for each in job])
+            job = restore(problem, Settings(), parameters, summary=summary, frames=True)
+            scores[place] = np.nanmax([sample.psnr(model.finished(each.frame.x)) for each in job if each.frame])
         return scores[place]
 
     suggested = round(math.log(0.25 * max(sample.sigma, 3e-4) ** 2 / pick.lam, STEP))
@@ -55,12 +52,13 @@ def measure(sample, folder):
     problem = sample.scene(folder).problem
     results = Results().run(tune(problem, Settings()))
     before, after = sample.psnr(np.nan_to_num(sample.values, nan=0.5 + sample.offset)), sample.psnr(results.image)
-    best, place = best_lambda(sample, problem, results.picks["result"].evaluation.parameters, after)
+    best, place = best_lambda(sample, problem, results, after)
     summary = results.summary
     print(
-        f"{sample.name:46} {before:5.1f} dB, gained {after - before:5.2f}, lost {best - after:5.2f} (best at {place:+})",
-        f"{summary.criterion}, σ x {summary.sigma / max(sample.sigma, 1e-4):.2f}, {results.passes} passes",
-        getattr(summary, "warning", ""),
+        f"{sample.name:46} {before:5.1f} dB, gained {after - before:5.2f}, lost {best - after:5.2f}",
+        f"(best at {place:+}) {summary.criterion},",
+        f"σ x {summary.sigma / max(sample.sigma, 1e-4):.2f}, {results.passes} passes",
+        summary.warning,
         flush=True,
     )
     return after - before, best - after

@@ -16,15 +16,17 @@ from skimage.transform import resize
 from engine.denoisers.denoiser import Denoiser
 from engine.denoisers.loading import load_denoiser
 from engine.denoisers.network import Network
-from engine.devices import choose_device, describe_device
-from engine.operators.kernels import build_kernel
-from engine.operators.masks import build_mask
-from engine.parameters import PnpParameters
-from engine.pnp.evaluator import Evaluator
+from engine.methods.pnp.evaluator import Evaluator
+from engine.methods.pnp.parameters import PnpParameters
+from engine.models import model_of
+from engine.models.blur.kernels import build_kernel
+from engine.models.blur.model import blurred
+from engine.models.cartesian.masks import build_mask
+from engine.models.cartesian.model import sampled
+from engine.operators.devices import choose_device, describe_device
 from engine.problem import MriProblem
 from engine.records import Results
 from engine.settings import Settings
-from engine.simulate import blurred, sampled
 from engine.tuning import tune
 from tests.benchmarks.timing import median_seconds, timed
 from tests.plain import plain_pnp
@@ -43,11 +45,11 @@ class StandIn(Denoiser):
 
 
 def compare(name, problem, make_network):
-    evaluator = Evaluator(problem, Denoiser(make_network(), DEVICE), 0.03, 0, held_out=False)
+    evaluator = Evaluator(model_of(problem), Denoiser(make_network(), DEVICE), 0.03, 0)
     candidates = [PnpParameters(ITERATIONS, 0.01 * (1 + each), 1.3, 2e-4) for each in range(evaluator.batch)]
-    network, operator = Denoiser(make_network(), DEVICE, torch.float32).network, evaluator.operator
+    network, term = Denoiser(make_network(), DEVICE, torch.float32).network, evaluator.term
     spectrum = (
-        operator.observed[0]
+        term.observed[0]
         if isinstance(problem, MriProblem)
         else torch.fft.fft2(torch.tensor(problem.kernel, dtype=torch.float32, device=DEVICE), problem.shape)
     )
@@ -60,7 +62,7 @@ def compare(name, problem, make_network):
         return plain_pnp(network, spectrum, start, spectrum.conj() * torch.fft.fft2(start), candidates[0])
 
     def plain():
-        start, probe = operator.start(evaluator.data)[:, 0]
+        start, probe = term.start(evaluator.data)[:, 0]
         torch.func.jvp(restore, (start,), (probe,))
 
     fast, slow = median_seconds(ours, 3) / ITERATIONS / len(candidates), median_seconds(plain, 3) / ITERATIONS

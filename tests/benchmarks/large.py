@@ -17,10 +17,10 @@ from scipy import ndimage
 from skimage import data
 
 from engine.files.writing import save_result
-from engine.operators.kernels import build_kernel
+from engine.judging.scores import score
+from engine.models.blur.kernels import build_kernel
 from engine.records import Results
 from engine.scene import Recipe, load_scene
-from engine.scores import score
 from engine.settings import Settings
 from engine.tuning import tune
 

@@ -8,8 +8,8 @@ On 2 cores a step should show its first picture within 2 s, and have made its po
 import time
 from functools import partial
 
-from explorer import app
-from explorer.lessons import bundled
+from explorer.window import app
+from explorer.window.lessons.reading import bundled
 from tests.explorer.driver import User, private_application, wait_until
 
 PICTURE_SECONDS, POINT_SECONDS = 2, 20

@@ -1,16 +1,17 @@
 """Problems for the benchmarks: the cases with yardsticks, and others simulated from the same folder's images."""
 
 import csv
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import imageio.v3 as iio
 import numpy as np
 from scipy import ndimage
 
-from engine.operators.kernels import build_kernel
-from engine.operators.masks import build_mask
+from engine.models.blur.kernels import build_kernel
+from engine.models.blur.model import blurred
+from engine.models.cartesian.masks import build_mask
+from engine.models.cartesian.model import sampled
 from engine.problem import BlurProblem, MriProblem, Problem
-from engine.simulate import blurred, sampled
 
 NOISE = (0.005, 0.01, 0.02, 0.03, 0.06, 0.1)
 SIZES = ((256, 256), (192, 240), (256, 256), (255, 173), (320, 288))
@@ -99,5 +100,5 @@ def _photograph(shared, random, index):
     pixels = (255 * problem.measured.clip(0, 1)).round().astype(np.uint8)
     if flaw == "jpeg":
         pixels = iio.imread(iio.imwrite("<bytes>", pixels, extension=".jpg", quality=int(random.integers(70, 96))))
-    problem = replace(problem, measured=pixels / np.float32(255), kernel=build_kernel(assumed))
+    problem = BlurProblem(pixels / np.float32(255), build_kernel(assumed))
     return Case(f"simulated {flaw}", f"{true} as {assumed} {sigma}", problem, truth, max(sigma, 1 / 255 / 12**0.5))

@@ -13,16 +13,18 @@ from itertools import product
 import numpy as np
 from PySide6.QtCore import QPointF
 
-from engine.parameters import PnpParameters
+from engine.files.workspace import Pin
+from engine.methods.pnp.parameters import PnpParameters
 from engine.problem import BlurProblem
 from engine.records import Evaluation, Pick, Results, Summary, best_of
-from engine.settings import PAPER_GRID
-from explorer import theme
-from explorer.views.curves import Curves
-from explorer.views.entries import entries
-from explorer.views.images import ImageArea
-from explorer.views.landscape import Landscape
-from explorer.views.picks import PicksTable
+from engine.scene import Recipe, Scene
+from engine.settings import PAPER_GRID, Settings
+from explorer.window.views.entries import entries
+from explorer.window.views.images.area import ImageArea
+from explorer.window.views.picks import PicksTable
+from explorer.window.views.pnp.curves import Curves
+from explorer.window.views.pnp.landscape import Landscape
+from explorer.window.widgets import theme
 from tests.explorer.driver import pause, private_application
 
 CRITERIA = ("gcv", "sure", "wgcv", "wsure", "heldout", "guarded")
@@ -62,8 +64,10 @@ def main():
     curves.set_results(results)
     landscape.set_results(results)
 
+    scene = Scene(Recipe(), BlurProblem(measured, np.ones((1, 1))))
+
     def new_entries():
-        return entries({"pnp": results}, {"pin": Pick(results.evaluations[0], measured)})
+        return entries({"pnp": results}, {"pin": Pin(Pick(results.evaluations[0], measured), scene, Settings())})
 
     def pan():
         area.lens.look(area.lens.centre + QPointF(9, 9), 4)

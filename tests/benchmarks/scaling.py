@@ -24,15 +24,15 @@ from skimage import data
 from engine import tuning
 from engine.files import reports, workspace
 from engine.files.writing import save_result
+from engine.methods.pnp.parameters import PnpParameters
+from engine.models.blur.kernels import build_kernel
+from engine.models.cartesian.masks import build_mask
 from engine.operators.fourier import to_kspace
-from engine.operators.kernels import build_kernel
-from engine.operators.masks import build_mask
-from engine.parameters import PnpParameters
 from engine.records import Results
 from engine.scene import Recipe, load_scene
 from engine.settings import Settings
-from explorer import app
-from explorer.commands.as_text import as_command
+from explorer.command.as_text import as_command
+from explorer.window import app
 from tests.benchmarks.timing import timed
 from tests.explorer.driver import User, private_application, wait_until
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QMessageBox
 
-from explorer import app
+from explorer.window import app
 from tests.explorer.driver import Answer, User, pause, private_application, wait_until
 
 PATIENCE = 3600  # seconds

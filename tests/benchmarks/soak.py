@@ -22,8 +22,10 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 from engine import tuning
 from engine.operators.fourier import to_kspace
 from engine.records import Results
-from explorer import app, runner
-from explorer.worker import running_threads
+from explorer.window import app
+from explorer.window.state import PIN
+from explorer.window.workers import runner
+from explorer.window.workers.worker import running_threads
 from tests.explorer.driver import TINY_GRID, Answer, User, pause, private_application, wait_until, write_case
 
 HANG_SECONDS = 60
@@ -104,14 +106,14 @@ class Soak:
             self.user.drop(self.random.choice(self.cases)[2], on=field)
 
     def point(self):
-        stage = self.user.window.stage
-        for figure in (self.random.choice((stage.landscape.figure, stage.curves)), stage.tikhonov.choice):
+        views = self.user.window.views
+        for figure in (self.random.choice((views.landscape.figure, views.curves)), views.tikhonov.choice):
             self._click(figure.viewport(), self._somewhere_in(figure))
 
     def look(self):
-        stage = self.user.window.stage
-        self._click(stage.picks.viewport(), self._somewhere_in(stage.picks.viewport()))
-        self._select(self.random.choice((stage.landscape.pair_choice, stage.images.choosers[2])))
+        views = self.user.window.views
+        self._click(views.picks.viewport(), self._somewhere_in(views.picks.viewport()))
+        self._select(self.random.choice((views.landscape.pair_choice, views.images.choosers[2])))
 
     def tools(self):
         images = self.user.images
@@ -128,7 +130,7 @@ class Soak:
 
     def manual(self):
         window = self.user.window
-        for dial in (self.random.choice(list(window.method.manual.dials.values())), window.stage.tikhonov.dials[0]):
+        for dial in (self.random.choice(list(window.method.manual.dials.values())), window.views.tikhonov.dials[0]):
             if dial.isVisible() and dial.isEnabled():
                 self.user.slide(dial.slider, self.random.random())
 
@@ -163,16 +165,18 @@ class Soak:
         """Nothing unforeseen was reported, and a finished result is the one that its scene and parameters give."""
         state = self.user.state
         assert not self.user.error.startswith("Unexpected"), self.user.error
-        for pick in (*state.pins.values(), *(pick for each in state.results.values() for pick in each.picks.values())):
+        pinned = [pin.pick for pin in state.pins.values()]
+        for pick in (*pinned, *(pick for each in state.results.values() for pick in each.picks.values())):
             assert pick.image is None or pick.image.shape == state.scene.problem.image_shape
             assert state.scene.truth is not None or not pick.scores
         key = self.user.images.shown
         pick = state.pick(key)
         assert (key is None) == (not state.pins and not any(each.picks for each in state.results.values()))
-        if pick and pick.final and key[0] in state.tuned_with and pick.image is not self._checked:
-            settings, summary = state.tuned_with[key[0]], state.results[key[0]].summary
-            job = tuning.reconstruct(state.scene.problem, settings, pick.evaluation.parameters, summary=summary)
-            again, self._checked = Results().run(job).picks["manual"].image, pick.image
+        if pick and pick.final and key[0] in (PIN, *state.tuned_with) and pick.image is not self._checked:
+            scene, settings, results = state.run_of(key)
+            parameters, whole = pick.evaluation.parameters, pick.region is None
+            job = tuning.restore(scene.problem, settings, parameters, summary=results.summary, whole=whole)
+            again, self._checked = Results().run(job).image, pick.image
             if np.abs(again).max() < 10:  # a run that blew up is not repeatable
                 assert np.allclose(pick.image, again, atol=2e-3), f"{key} is stale"
                 self.results_checked += 1
@@ -210,7 +214,7 @@ def main():
     parser.add_argument("--tunings", type=int, default=50)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
-    runner.CALM_MS = runner.SPARE_DELAY_MS = 30  # more deliveries, for the actions to collide with
+    runner.CALM_MS = runner.BACKGROUND_DELAY_MS = 30  # more deliveries, for the actions to collide with
     faults, windows = [], []
     sys.excepthook = lambda *fault: (faults.append(fault[1]), sys.__excepthook__(*fault))
 

@@ -8,16 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.files.images import read_image
-from engine.operators.kernels import build_kernel
+from engine.models.blur.kernels import build_kernel
+from engine.models.blur.model import blurred
 from engine.problem import BlurProblem
+from engine.reading.images import read_image
 from engine.records import Results
 from engine.settings import Settings
-from engine.simulate import blurred
 from engine.tikhonov.examples import Plan
 from engine.tikhonov.learning import Report, learn
 from engine.tikhonov.studies import REGULARISERS
-from engine.tikhonov.tuning import tune
+from engine.tuning import tune
 
 SHARED = Path(__file__).resolve().parents[3] / "shared"
 SETTINGS = Settings(method="tikhonov", device="cpu")
@@ -72,8 +72,8 @@ def slider():
     from PySide6.QtCore import QSettings
     from PySide6.QtWidgets import QApplication
 
-    from engine.recipe import Recipe
-    from explorer.app import launch
+    from engine.scene import Recipe
+    from explorer.window.app import launch
     from tests.explorer.driver import User, wait_until
 
     application = QApplication([])
@@ -81,7 +81,7 @@ def slider():
         QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, folder)
         window = launch()
         window.resize(1280, 800)
-        view = window.stage.tikhonov
+        view = window.views.tikhonov
         wait_until(lambda: view.preview is not None)
         for shape, target in (((512, 512), 33), ((1536, 2048), 150)):
             path = f"{folder}/{shape[0]}.npy"
@@ -99,7 +99,7 @@ def slider():
                     for position in range(90, 150):
                         handle.setValue(position)
                         application.processEvents()
-                        window.stage.images.repaint()
+                        window.views.images.repaint()
 
                 each = timed(drag)[1] / 60
                 handle.setSliderDown(False)

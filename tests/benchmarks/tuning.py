@@ -18,12 +18,12 @@ import numpy as np
 import torch
 
 from engine.denoisers.loading import load_denoiser
-from engine.devices import choose_device, describe_device
-from engine.operators.base import to_tensor
-from engine.operators.factory import operator_for
-from engine.parameters import PnpParameters
-from engine.pnp import adaptive
-from engine.pnp.iteration import Iteration
+from engine.methods.pnp import adaptive
+from engine.methods.pnp.iteration import Iteration
+from engine.methods.pnp.parameters import PnpParameters
+from engine.models import model_of
+from engine.operators.devices import choose_device, describe_device
+from engine.operators.tensors import to_tensor
 from engine.problem import MriProblem
 from engine.records import Results
 from engine.settings import Settings
@@ -57,14 +57,14 @@ def fine_grid(case, turning):
         if case.rim:
             lambdas, taus, alphas = variance * 0.07 * 2 ** np.arange(0, 8, 1 / 3), taus[1:], (1.55, 2.1)
         grid = [PnpParameters(18, lam / tau**2, alpha, lam) for lam, tau, alpha in product(lambdas, taus, alphas)]
-    operator, denoiser = operator_for(case.problem, DEVICE), load_denoiser("compact", False, DEVICE)
+    term, denoiser = model_of(case.problem).data_term(DEVICE), load_denoiser("compact", False, DEVICE)
     best, batch = [], 256 if DEVICE.type == "cuda" else 1
     for start in range(0, len(grid), batch):
         candidates = [replace(each, turning=turning) for each in grid[start : start + batch]]
-        state = Iteration(operator, denoiser, operator.load(case.problem.measured)[None], candidates)
+        state = Iteration(term, denoiser, term.operator.load(case.problem.measured)[None], candidates)
         for _ in range(grid[0].iterations):
             state.step()
-            best.append(psnr(operator.crop(state.x[0]), case).nan_to_num().max())
+            best.append(psnr(term.operator.crop(state.x[0]), case).nan_to_num().max())
     return float(max(best))
 
 

@@ -15,14 +15,14 @@ from PySide6.QtCore import QEventLoop, Qt, QTimer
 
 from engine import tuning
 from engine.records import Results
-from explorer import app
-from explorer.worker import running_threads
+from explorer.window import app
+from explorer.window.workers.worker import running_threads
 from tests.explorer.driver import User, pause, private_application, wait_until
 
 # A fresh interpreter, through the real command, that reports its first paint.
 FIRST_PAINT = """
 import os
-from explorer import app, cli, preferences
+from explorer.window import app, cli, preferences
 
 preferences.QSettings.setPath(preferences.QSettings.IniFormat, preferences.QSettings.UserScope, {folder!r})
 app.Window.paintEvent = lambda window, event: (print(flush=True), os._exit(0))

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from engine.errors import InputError
-from engine.operators.builders import format_spec, parse_spec
-from engine.operators.kernels import KERNELS, build_kernel, turn_kernel
-from engine.operators.masks import MASKS, build_mask, describe_rate
+from engine.models.blur.kernels import KERNELS, build_kernel, turn_kernel
+from engine.models.cartesian.masks import MASKS, build_mask, describe_rate
+from engine.reading.builders import format_spec, parse_spec
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)
 

@@ -8,8 +8,8 @@ import pytest
 import torch
 
 from engine.files.workspace import MANIFEST, Workspace, load_workspace, save_workspace
-from engine.operators.factory import operator_for
-from engine.operators.masks import build_mask
+from engine.models import model_of
+from engine.models.cartesian.masks import build_mask
 from engine.problem import MriProblem
 from tests.engine.files.samples import coil_maps, fft, head, mri_scene, saved
 
@@ -22,8 +22,8 @@ def result(images, x, deviation, spec="lines:1", maps=MAPS, **fields):
     mask = build_mask(spec, SHAPE)
     noise = np.random.default_rng(0).normal(0, deviation, (*images.shape, 2)) @ [1, 1j]
     problem = MriProblem((fft(images) + noise) * mask, mask, maps, **fields)
-    operator = operator_for(problem)
-    return operator.result(operator.load(problem.measured), torch.tensor(x, dtype=torch.complex64)[..., None, :, :])
+    term = model_of(problem).data_term()
+    return term.image(term.operator.load(problem.measured), torch.tensor(x, dtype=torch.complex64)[..., None, :, :])
 
 
 def error(image, truth):

@@ -1,19 +1,23 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 from scipy import ndimage
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
-from engine.noise import estimate_sigma, noise_colour
-from engine.operators.kernels import build_kernel
-from engine.operators.masks import build_mask
-from engine.parameters import PnpParameters
-from engine.pnp.choice import CORRELATED_FROM
-from engine.pnp.evaluator import Evaluator
-from engine.pnp.iteration import Iteration
+from engine.judging.scores import score
+from engine.methods.pnp.evaluator import Evaluator
+from engine.methods.pnp.iteration import Iteration
+from engine.methods.pnp.parameters import PnpParameters
+from engine.models import model_of
+from engine.models.blur.kernels import build_kernel
+from engine.models.blur.model import blurred
+from engine.models.blur.noise import CORRELATED_FROM, noise_colour
+from engine.models.cartesian.masks import build_mask
+from engine.models.cartesian.model import sampled
+from engine.operators.conjugate_gradients import Accuracy
 from engine.problem import BlurProblem
-from engine.scores import score
-from engine.simulate import blurred, predicted, sampled
 from tests.plain import plain_pnp
 
 SIGMA = 0.05
@@ -21,12 +25,12 @@ SIGMA = 0.05
 
 def simulate(kind, image, seed=0):
     if kind == "blur":
-        return blurred(image, build_kernel("box:3"), "periodic", SIGMA, seed)[0]
+        return replace(blurred(image, build_kernel("box:3"), "periodic", SIGMA, seed)[0], black=0)
     return sampled(image, build_mask("density:0.5", image.shape), SIGMA, seed)[0]
 
 
 def last_step(problem, denoiser, parameters, seed=0):
-    evaluator = Evaluator(problem, denoiser, SIGMA, seed, held_out=False)
+    evaluator = Evaluator(model_of(problem), denoiser, SIGMA, seed)
     return evaluator, list(evaluator.run([parameters], "manual"))[-1]
 
 
@@ -80,7 +84,9 @@ def test_sure_averages_to_the_true_prediction_error(denoiser, photo, kind):
         problem = simulate(kind, image, seed)
         evaluator, step = last_step(problem, denoiser, PnpParameters(3, 0.05, 1.5, 5e-4), seed)
         estimates.append(step.evaluations[0].values["sure"])
-        errors.append(np.sum(np.abs(predicted(problem, step.images[0, 0].numpy() - image)) ** 2) / evaluator.count)
+        errors.append(
+            np.sum(np.abs(model_of(problem).predicted(step.images[0, 0].numpy() - image)) ** 2) / evaluator.count
+        )
     spread = np.std(np.subtract(estimates, errors)) / 40**0.5
     assert np.mean(estimates) == pytest.approx(np.mean(errors), abs=3 * spread)
     assert spread < 0.05 * np.mean(errors)
@@ -89,11 +95,12 @@ def test_sure_averages_to_the_true_prediction_error(denoiser, photo, kind):
 @pytest.mark.parametrize("borders", ["periodic", "real"])
 def test_the_tangent_follows_finite_differences_through_turning_and_hidden_pixels(denoiser, photo, borders):
     problem = blurred(photo(20, 28), build_kernel("box:3"), borders, SIGMA)[0]
-    evaluator = Evaluator(problem, denoiser, SIGMA, 0, held_out=True)
-    operator, (y, probe) = evaluator.operator.changed(tolerance=0), evaluator.data
+    model = model_of(problem)
+    evaluator = Evaluator(model, denoiser, SIGMA, 0, model.hold_out(0))
+    term, (y, probe) = replace(evaluator.term, accuracy=Accuracy(60, 0)), evaluator.data
 
     def final(*data):
-        state = Iteration(operator, denoiser, torch.stack(data), [PnpParameters(8, 0.02, 1.3, 1e-3, turning=True)])
+        state = Iteration(term, denoiser, torch.stack(data), [PnpParameters(8, 0.02, 1.3, 1e-3, turning=True)])
         for _ in range(8):
             state.step()
         return state.x
@@ -120,7 +127,7 @@ def test_scores_match_scikit_images(shape):
 @pytest.mark.parametrize("sigma", [0.01, 0.1])
 def test_white_noise_is_measured_and_told_from_correlated(photo, kernel, borders, sigma):
     problem = blurred(photo(200), build_kernel(kernel), borders, sigma)[0]
-    assert estimate_sigma(problem) == pytest.approx(sigma, rel=0.05)
+    assert model_of(problem).noise.sigma == pytest.approx(sigma, rel=0.05)
     assert noise_colour(problem) < 1.5
     assert (
         noise_colour(BlurProblem(ndimage.gaussian_filter(problem.measured, 0.6), problem.kernel, borders))
@@ -131,4 +138,4 @@ def test_white_noise_is_measured_and_told_from_correlated(photo, kernel, borders
 @pytest.mark.parametrize("mask", ["radial:0.3", "lines:0.3"])
 def test_the_noise_of_a_scan_is_measured(photo, mask):
     problem = sampled(photo(128), build_mask(mask, (128, 128)), 0.05)[0]
-    assert estimate_sigma(problem) == pytest.approx(0.05, rel=0.12)
+    assert model_of(problem).noise.sigma == pytest.approx(0.05, rel=0.12)

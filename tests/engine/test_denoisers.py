@@ -12,9 +12,9 @@ from engine.denoisers.denoiser import Denoiser
 from engine.denoisers.download import download_steps
 from engine.denoisers.loading import load_denoiser, read_network
 from engine.denoisers.network import Network
-from engine.denoisers.training import train
 from engine.errors import InputError
-from engine.scores import score
+from engine.judging.scores import score
+from engine.training.loop import train
 from tests.plain import plain_network
 
 CPU = torch.device("cpu")
@@ -138,9 +138,14 @@ def test_a_download_reports_progress_and_a_failure_says_what_to_do(monkeypatch):
 
 
 def test_training_writes_weights_that_load(tmp_path, photo, monkeypatch):
-    monkeypatch.setattr("engine.denoisers.training.BATCH", 2)
+    monkeypatch.setattr("engine.training.loop.BATCH", 2)
     (tmp_path / "photos").mkdir()
     iio.imwrite(tmp_path / "photos/one.png", (255 * photo(160)).astype(np.uint8))
     assert list(train(tmp_path / "photos", tmp_path / "tiny.safetensors", (4, 6), 1, 1, 0.2, 1e-3))
     network = read_network(tmp_path / "tiny.safetensors")
     assert (network.channels, network.compact, network.multiple) == (1, True, 4)
+
+
+def test_a_denoiser_leaves_the_network_that_it_was_given_as_it_is(denoiser):
+    Denoiser(denoiser.network, CPU, torch.float64)
+    assert denoiser.network.head.weight.dtype == torch.float32

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -5,10 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage, signal
 
-from engine.operators.base import dot, to_array
-from engine.operators.factory import operator_for
+from engine.models import model_of
+from engine.models.blur.model import blurred
+from engine.models.cartesian.model import sampled
+from engine.operators.conjugate_gradients import Accuracy
+from engine.operators.tensors import dot, to_array
 from engine.problem import BlurProblem, MriProblem
-from engine.simulate import blurred, sampled, zero_filled
 
 KINDS = ("periodic", "real", "reflexive", "one coil", "coils")
 
@@ -22,10 +26,14 @@ def make(kind, shape, size=(4, 5), seed=0):
         data, maps = random.normal(size=(2, 3 if kind == "coils" else 1, *shape, 2)) @ [1, 1j]
         mask = random.random(shape) < 0.5
         problem = MriProblem(data * mask, mask, maps / np.linalg.norm(maps, axis=0) if kind == "coils" else None)
-    operator = operator_for(problem, dtype=torch.float64)
-    y = operator.load(problem.measured)
-    x = torch.randn(operator.start(y).shape, dtype=y.dtype, generator=torch.Generator().manual_seed(seed))
-    return problem, operator, y, x
+    term = model_of(problem).data_term(dtype=torch.float64)
+    y = term.operator.load(problem.measured)
+    x = torch.randn(term.start(y).shape, dtype=y.dtype, generator=torch.Generator().manual_seed(seed))
+    return problem, term, y, x
+
+
+def hiding(problem, term, seed):
+    return term.hiding(model_of(problem).hold_out(seed).hidden)
 
 
 def centred_fft(image):
@@ -36,7 +44,8 @@ def centred_fft(image):
 @pytest.mark.parametrize("shape", [(17, 19), (45, 45)])
 @pytest.mark.parametrize("size", [(4, 4), (5, 7)])
 def test_adjoint(kind, shape, size):
-    _, operator, y, x = make(kind, shape, size)
+    _, term, y, x = make(kind, shape, size)
+    operator = term.operator
     assert float(dot(operator.forward(x), y)) == pytest.approx(float(dot(x, operator.adjoint(y))), rel=1e-10)
 
 
@@ -47,29 +56,29 @@ def test_adjoint(kind, shape, size):
     st.tuples(*[st.integers(1, 8)] * 2),
     st.integers(0, 99),
 )
-def test_hiding_keeps_the_adjoint_and_lets_no_hidden_value_through(kind, shape, size, seed):
-    _, complete, y, x = make(kind, shape, size, seed)
-    operator, scored = complete.hiding(seed)
-    assert float(dot(operator.forward(x), y)) == pytest.approx(float(dot(x, operator.adjoint(y))), rel=1e-8, abs=1e-10)
-    assert float(scored.sum()) == pytest.approx(1) and not (scored * operator.observed).any()
-    spoilt = y + 100 * (complete.observed - operator.observed)
-    assert torch.allclose(operator.start(spoilt), operator.start(y))
-    assert torch.allclose(operator.solve(spoilt, x, 0.1), operator.solve(y, x, 0.1))
+def test_no_hidden_value_gets_through(kind, shape, size, seed):
+    problem, complete, y, x = make(kind, shape, size, seed)
+    term = hiding(problem, complete, seed)
+    scored = term.operator.load_weights(model_of(problem).hold_out(seed).weights)
+    assert float(scored.sum()) == pytest.approx(1) and not (scored * term.observed).any()
+    spoilt = y + 100 * (complete.observed - term.observed)
+    assert torch.allclose(term.start(spoilt), term.start(y))
+    assert torch.allclose(term.solve(spoilt, x, 0.1), term.solve(y, x, 0.1))
 
 
 @pytest.mark.parametrize(("borders", "mode"), [("periodic", "wrap"), ("reflexive", "reflect")])
 @pytest.mark.parametrize("size", [(4, 6), (5, 3)])
 def test_blur_is_scipys_convolution(borders, mode, size):
-    problem, operator, _, x = make(borders, (17, 19), size)
+    problem, term, _, x = make(borders, (17, 19), size)
     expected = ndimage.convolve(to_array(x), problem.kernel, mode=mode)
-    np.testing.assert_allclose(to_array(operator.forward(x)), expected, atol=1e-12)
+    np.testing.assert_allclose(to_array(term.forward(x)), expected, atol=1e-12)
 
 
 @pytest.mark.parametrize("size", [(4, 6), (9, 3)])
 def test_real_borders_wrap_nothing_into_the_image(size):
-    problem, operator, _, x = make("real", (16, 19), size)
+    problem, term, _, x = make("real", (16, 19), size)
     full = signal.convolve2d(to_array(x), problem.kernel)[size[0] // 2 :, size[1] // 2 :]
-    np.testing.assert_allclose(to_array(operator.forward(x)), full[operator.window], atol=1e-12)
+    np.testing.assert_allclose(to_array(term.forward(x)), full[term.operator.window], atol=1e-12)
 
 
 @pytest.mark.parametrize("size", [(4, 6), (5, 3)])
@@ -87,9 +96,9 @@ def test_simulated_real_borders_stay_aligned_with_their_truth(photo, size):
 @pytest.mark.parametrize("kind", ["one coil", "coils"])
 @pytest.mark.parametrize("shape", [(17, 19), (16, 21)])
 def test_mri_is_the_centred_orthonormal_fft(kind, shape):
-    problem, operator, _, x = make(kind, shape)
+    problem, term, _, x = make(kind, shape)
     expected = problem.mask * centred_fft(x.numpy() * (1 if problem.maps is None else problem.maps))
-    np.testing.assert_allclose(operator.unload(operator.forward(x)), expected, atol=1e-10)
+    np.testing.assert_allclose(term.operator.unload(term.forward(x)), expected, atol=1e-10)
 
 
 def test_simulated_noise_lies_on_the_samples_only(photo):
@@ -97,37 +106,37 @@ def test_simulated_noise_lies_on_the_samples_only(photo):
     noise = sampled(image, mask, 0.1)[0].measured[0] - mask * centred_fft(image)
     assert not noise[~mask].any()
     assert [noise[mask].real.std(), noise[mask].imag.std()] == pytest.approx([0.1, 0.1], rel=0.05)
-    np.testing.assert_allclose(zero_filled(sampled(image, mask | True, 0)[0]), image, atol=1e-5)
+    np.testing.assert_allclose(model_of(sampled(image, mask | True, 0)[0]).first_image(), image, atol=1e-5)
 
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("hidden", [False, True])
 def test_the_data_step_matches_a_dense_solve(kind, hidden):
-    _, operator, y, x = make(kind, (9, 11))
-    operator = (operator.hiding(1)[0] if hidden else operator).changed(steps=400, tolerance=0)
+    problem, term, y, x = make(kind, (9, 11))
+    term = replace(hiding(problem, term, 1) if hidden else term, accuracy=Accuracy(400, 0))
     basis = torch.eye(x.numel(), dtype=x.dtype).view(-1, *x.shape)
-    matrix = operator.forward(basis).flatten(1).T
+    matrix = term.forward(basis).flatten(1).T
     normal = matrix.mH @ matrix + 0.03 * torch.eye(x.numel(), dtype=torch.float64)
     expected = torch.linalg.solve(normal, matrix.mH @ y.flatten() + 0.03 * x.flatten())
-    for guess in (None, operator.start(y)):
-        np.testing.assert_allclose(operator.solve(y, x, 0.03, guess).flatten(), expected, atol=1e-7)
+    for guess in (None, term.start(y)):
+        np.testing.assert_allclose(term.solve(y, x, 0.03, guess).flatten(), expected, atol=1e-7)
 
 
 @pytest.mark.parametrize("kind", ["real", "one coil"])
 def test_the_weighted_count_is_the_trace_of_the_weights(kind):
-    _, complete, y, _ = make(kind, (9, 11))
-    operator = complete.hiding(0)[0]
-    basis = operator.observed * torch.eye(y.numel(), dtype=y.dtype).view(-1, *y.shape)
-    assert float(operator.weighted_count()) == pytest.approx(float(operator.weighted_product(basis, basis).sum()))
+    problem, term, y, _ = make(kind, (9, 11))
+    observed, weights = hiding(problem, term, 0).observed, model_of(problem).residual_weights(term.operator)
+    basis = observed * torch.eye(y.numel(), dtype=y.dtype).view(-1, *y.shape)
+    assert float((weights.diagonal * observed).sum()) == pytest.approx(float(dot(basis, weights.apply(basis)).sum()))
 
 
 def test_whole_lines_can_be_held_out():
     mask = np.zeros((32, 40), bool)
     mask[:, ::2] = True
-    operator = operator_for(MriProblem(mask[None].astype(complex), mask))
-    hidden = operator.hiding(0, lines=True)[1][0] > 0
+    model = model_of(MriProblem(mask[None].astype(complex), mask))
+    hidden = model.hold_out(0, lines=True).hidden[0]
     assert hidden.any(0).sum() == 2 and hidden.sum() == 2 * 32
-    assert (operator.hiding(0)[1][0] > 0).any(0).sum() > 10
+    assert model.hold_out(0).hidden[0].any(0).sum() > 10
 
 
 def test_fully_sampled_coils_give_their_root_sum_of_squares():
@@ -135,5 +144,11 @@ def test_fully_sampled_coils_give_their_root_sum_of_squares():
     images = np.random.default_rng(5).normal(size=problem.measured.shape)
     for completes, expected in ((True, np.linalg.norm(images, axis=0)), (False, x[0].abs())):
         full = MriProblem(centred_fft(images), problem.mask | True, problem.maps, completes)
-        operator = operator_for(full, dtype=torch.float64)
-        np.testing.assert_allclose(operator.result(operator.load(full.measured), x)[0].abs(), expected)
+        term = model_of(full).data_term(dtype=torch.float64)
+        np.testing.assert_allclose(term.image(term.operator.load(full.measured), x)[0].abs(), expected)
+
+
+def test_a_mask_of_bytes_hides_what_a_boolean_one_does():
+    problem = make("one coil", (16, 18))[0]
+    as_bytes = MriProblem(problem.measured, 255 * problem.mask.astype(np.uint8))
+    np.testing.assert_array_equal(model_of(as_bytes).hold_out(0).weights, model_of(problem).hold_out(0).weights)

@@ -8,7 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
 
 from engine.errors import InputError
-from engine.scene import DRAWN, SAMPLES, Recipe, load_scene, recipe_for
+from engine.reading.sources import DRAWN
+from engine.scene import SAMPLES, Recipe, load_scene, recipe_for
 from tests.engine.files.samples import blur_scene, fft, head, mri_scene, noise, saved
 
 

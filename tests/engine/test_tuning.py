@@ -5,23 +5,29 @@ from itertools import islice
 import imageio.v3 as iio
 import numpy as np
 import pytest
+import torch
 from scipy import ndimage
 from skimage import data
 
-from engine import regions
 from engine.denoisers.denoiser import Denoiser
+from engine.denoisers.network import Network
 from engine.errors import InputError
-from engine.operators.kernels import build_kernel
-from engine.operators.masks import build_mask
-from engine.parameters import PnpParameters
-from engine.pnp import adaptive
-from engine.pnp.planes import PAIRS, plane, search_path
+from engine.judging.scores import score
+from engine.methods import regions
+from engine.methods.pnp import adaptive
+from engine.methods.pnp.parameters import PnpParameters
+from engine.methods.pnp.planes import PAIRS, plane, search_path
+from engine.models import model_of
+from engine.models.blur import tuning as blur_tuning
+from engine.models.blur.kernels import build_kernel
+from engine.models.blur.model import blurred
+from engine.models.cartesian.masks import build_mask
+from engine.models.cartesian.model import sampled
 from engine.problem import BlurProblem, MriProblem, Region
 from engine.records import Results
-from engine.scores import score
+from engine.scene import Recipe
 from engine.settings import Grid, Settings, Span
-from engine.simulate import blurred, sampled, zero_filled
-from engine.tuning import complete_picks, fill_planes, reconstruct, tune
+from engine.tuning import complete_picks, evaluate, fill_landscape, restore, tune
 
 SMALL_GRID = Settings(
     search="grid", criterion="gcv", grid=Grid(Span(1e-3, 0.1, 2), Span(1.5, 1.5, 1), Span(1e-4, 1e-3, 3), 4)
@@ -57,10 +63,10 @@ def psnr(image, truth):
 @pytest.mark.parametrize("name", ["periodic", "real", "mri"])
 def test_the_default_improves_the_image_and_streams_every_criterion(cases, tuned, name):
     (problem, truth), results = cases[name], tuned[name]
-    before = zero_filled(problem) if name == "mri" else problem.measured
+    before = model_of(problem).first_image()
     assert results.finished and results.picks["result"].final and results.image.shape == truth.shape
     assert results.picks["result"].scores["psnr"] == pytest.approx(psnr(results.image, truth), abs=1e-3)
-    assert psnr(results.image, truth) > psnr(before, truth) + 2
+    assert psnr(results.image, truth) > psnr(before, truth) + 2 and not results.summary.warning
     assert chosen(results).algorithm == ("admm" if name == "mri" else "hqs")
     assert all({"gcv", "sure", "ssim", results.summary.criterion} <= each.values.keys() for each in results.evaluations)
     assert results.picks["oracle"].scores["psnr"] == max(each.values["psnr"] for each in results.evaluations)
@@ -76,11 +82,17 @@ def test_neither_the_truth_nor_the_units_change_the_choice(cases, tuned, name, f
 
 
 @pytest.mark.parametrize("wide", [False, True])
-@pytest.mark.parametrize("sigma", [0.002, 0.2])
-def test_the_search_leaves_a_start_that_is_far_off(cases, tuned, monkeypatch, sigma, wide):
+@pytest.mark.parametrize("factor", [0.3, 60])
+def test_the_search_leaves_a_start_that_is_far_off(cases, tuned, monkeypatch, factor, wide):
     monkeypatch.setattr(adaptive, "WIDE_FROM", {"cpu": 1 if wide else math.inf})
+    monkeypatch.setattr(
+        blur_tuning, "ALL_DATA", replace(blur_tuning.ALL_DATA, weight=factor * blur_tuning.ALL_DATA.weight)
+    )
     problem, truth = cases["periodic"]
-    assert psnr(run(problem, Settings(sigma=sigma)).image, truth) > psnr(tuned["periodic"].image, truth) - 0.4
+    results, good = run(problem, truth=truth), psnr(tuned["periodic"].image, truth)
+    start = results.evaluations[0].parameters.schedule
+    assert max(each.values["psnr"] for each in results.evaluations if each.parameters.schedule == start) < good - 1
+    assert psnr(results.image, truth) > good - 0.4
 
 
 @pytest.mark.parametrize(("name", "algorithm"), [("periodic", "admm"), ("mri", "hqs")])
@@ -129,7 +141,7 @@ def test_clipped_highlights_do_not_ring(photo):
     scene = 0.5 * photo(64)
     scene[28:33, 28:33] = 12
     problem, truth = blurred(scene, build_kernel("motion:11,30"), "real", 0.005)
-    clipped, truth = replace(problem, measured=problem.measured.clip(0, 1)), truth.clip(0, 1)
+    clipped, truth = BlurProblem(problem.measured.clip(0, 1), problem.kernel), truth.clip(0, 1)
     away = ~ndimage.binary_dilation(clipped.measured == 1, iterations=2)
 
     def error(each):
@@ -146,7 +158,7 @@ def test_a_grid_is_scored_whole_and_its_edge_is_pointed_out(cases):
     assert results.picks["result"].evaluation.values["gcv"] == np.nanmin([e.values["gcv"] for e in results.evaluations])
     assert "μ₀" in results.summary.notes[0] and "may lie outside" in results.summary.notes[0]
     assert all(plane(results.evaluations, chosen(results), pair).tried.all() for pair in PAIRS)
-    assert not list(fill_planes(problem, SMALL_GRID, results, chosen(results), PAIRS, truth))
+    assert not list(fill_landscape(problem, SMALL_GRID, results, chosen(results), PAIRS, truth))
 
 
 def test_a_flat_landscape_is_pointed_out(cases):
@@ -166,7 +178,7 @@ def test_diverged_runs_are_gaps_and_never_picks(cases):
 def test_a_diverged_try_by_hand_spoils_nothing_else(cases, tuned):
     problem, results = cases["periodic"][0], tuned["periodic"].copy()
     with pytest.raises(InputError, match="diverged"):
-        results.run(reconstruct(problem, Settings(), PnpParameters(3, 1e-3, 1.5, 1e60), summary=results.summary))
+        results.run(restore(problem, Settings(), PnpParameters(3, 1e-3, 1.5, 1e60), None, results.summary, "manual"))
     results.run(complete_picks(problem, Settings(), results.copy()))
     assert all(np.isfinite(pick.image).all() for pick in results.picks.values())
 
@@ -178,7 +190,7 @@ def test_running_out_of_memory_shrinks_the_batch_and_goes_on(cases, monkeypatch)
     def cramped(self, z, tau):
         sizes.append(len(tau))
         if len(tau) > most and len(sizes) > 1:
-            raise RuntimeError("CUDA out of memory")
+            raise torch.OutOfMemoryError("CUDA out of memory")
         return call(self, z, tau)
 
     monkeypatch.setattr(Denoiser, "__call__", cramped)
@@ -204,12 +216,46 @@ def test_an_interrupted_search_resumes_to_the_same_result(cases, tuned, name):
 
 def test_a_pick_is_reproduced_by_hand_with_its_iterations(cases, tuned):
     (problem, truth), results = cases["mri"], tuned["mri"]
-    updates = list(reconstruct(problem, Settings(), chosen(results), truth, results.summary, frames=True))
-    manual, frames = Results().run(updates).picks["manual"], [each.frame for each in updates if each.frame]
+    updates = list(restore(problem, Settings(), chosen(results), truth, results.summary, "manual", frames=True))
+    restored, frames = Results().run(updates), [each.frame for each in updates if each.frame]
+    manual = Results().run(evaluate(problem, Settings(), restored.picks, truth, results.summary)).picks["manual"]
     assert manual.evaluation.values == pytest.approx(results.picks["result"].evaluation.values, rel=1e-4)
     np.testing.assert_allclose(manual.image, results.image, atol=1e-5)
     np.testing.assert_array_equal(frames[-1].x, manual.image)
     assert [frame.iteration for frame in frames] == list(range(1, chosen(results).iterations + 1))
+
+
+@pytest.mark.parametrize(("name", "images"), [("periodic", 1), ("real", 1), ("mri", 2)])
+def test_fixed_parameters_cost_one_pass_an_iteration_for_each_real_image(cases, monkeypatch, name, images):
+    problem, parameters, seen, forward = cases[name][0], PnpParameters(4, 0.01, 1.5, 1e-4), [], Network.forward
+    monkeypatch.setattr(Network, "forward", lambda self, x, *more: seen.append(len(x)) or forward(self, x, *more))
+    results = run(problem, Settings().fixing(parameters))
+    assert sum(seen) == results.passes == 4 * images
+    np.testing.assert_array_equal(Results().run(restore(problem, Settings(), parameters)).image, results.image)
+    results.run(complete_picks(problem, Settings().fixing(parameters), results))
+    assert results.picks["result"].evaluation.values["gcv"] > 0
+
+
+@pytest.mark.parametrize("parameters", [None, PnpParameters(2, 0.01, 1.5, 1e-4)])
+def test_a_manual_run_takes_the_algorithm_that_is_asked_for(cases, parameters):
+    settings = Settings(search="manual", algorithm="admm", parameters=parameters)
+    assert chosen(run(cases["periodic"][0], settings)).algorithm == "admm"
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: Settings(search="gird"),
+        lambda: Settings(method="wiener"),
+        lambda: Settings(device="gpu"),
+        lambda: PnpParameters(2, 0.01, 1.5, 1e-4, "fista"),
+        lambda: BlurProblem(np.ones((9, 9)), np.ones((1, 1)), borders="wrap"),
+        lambda: Recipe(borders="wrap"),
+    ],
+)
+def test_a_misspelt_setting_is_refused(make):
+    with pytest.raises(InputError, match="must be one of"):
+        make()
 
 
 def test_dpirs_schedule_is_the_manual_default(cases):
@@ -221,7 +267,7 @@ def test_planes_fill_in_coarse_to_fine_and_take_a_late_truth(photo):
     problem, truth = blurred(photo(16), build_kernel("box:3"), "periodic", 0.02)
     results, pair, sides = run(problem), ("mu0", "lam"), set()
     centre, path = chosen(results), search_path(results.evaluations, "wgcv")
-    for update in fill_planes(problem, Settings(), results.copy(), centre, [pair], truth):
+    for update in fill_landscape(problem, Settings(), results.copy(), centre, [pair], truth):
         results.absorb(update)
         found = plane(results.evaluations, centre, pair)
         if np.isfinite(found.values("ssim")).all():
@@ -256,9 +302,9 @@ def test_a_large_image_is_tuned_on_a_region_and_restored_without_seams(photo, mo
 def test_the_region_goes_where_the_detail_is(photo):
     image = np.full((700, 900), 0.5, np.float32)
     image[400:656, 100:356] = photo(256)
-    region = regions.choose_region(BlurProblem(image, build_kernel("box:3")))
+    region = regions.choose_region(model_of(BlurProblem(image, build_kernel("box:3"))))
     assert abs(region.top - 400) <= 48 and abs(region.left - 100) <= 48 and region[2:] == (256, 256)
-    assert regions.choose_region(BlurProblem(image[:300, :300], build_kernel("box:3"))) is None
+    assert regions.choose_region(model_of(BlurProblem(image[:300, :300], build_kernel("box:3")))) is None
 
 
 def test_several_coils_beat_zero_filling(photo):
@@ -266,4 +312,4 @@ def test_several_coils_beat_zero_filling(photo):
     maps = np.stack([np.exp(1j * k * np.linspace(0, 2, 32)) * np.ones((32, 1)) for k in range(4)]) / 2
     measured = np.concatenate([sampled(each * image, mask, 0.005, seed)[0].measured for seed, each in enumerate(maps)])
     problem = MriProblem(measured, mask, maps)
-    assert psnr(run(problem).image, image) > psnr(zero_filled(problem), image) + 6
+    assert psnr(run(problem).image, image) > psnr(model_of(problem).first_image(), image) + 6

@@ -14,13 +14,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine.errors import InputError
-from engine.files.workspace import MANIFEST, VERSION, Workspace, is_workspace, load_workspace, save_workspace
-from engine.parameters import PnpParameters, TikhonovParameters
+from engine.files.migrations import VERSION
+from engine.files.workspace import MANIFEST, Pin, Workspace, is_workspace, load_workspace, save_workspace
+from engine.methods.pnp.parameters import PnpParameters
+from engine.methods.tikhonov.parameters import TikhonovParameters
 from engine.problem import BlurProblem, MriProblem, Region
 from engine.records import Evaluation, Pick, Results, Summary
 from engine.scene import Recipe, Scene, load_scene
 from engine.settings import Grid, Settings, Span
-from engine.tuning import reconstruct
+from engine.tuning import restore
 
 
 def assert_same(a, b):
@@ -77,7 +79,8 @@ def workspaces(draw):
     )
     methods = st.sampled_from(["pnp", "tikhonov"])
     runs = draw(st.dictionaries(methods, results))
-    return Workspace(scene, draw(all_settings), runs, draw(named_picks), draw(st.dictionaries(methods, all_settings)))
+    pins = draw(st.dictionaries(st.text(), st.builds(Pin, picks, st.just(scene), all_settings, summaries), max_size=2))
+    return Workspace(scene, draw(all_settings), runs, pins, draw(st.dictionaries(methods, all_settings)))
 
 
 @settings(max_examples=25, derandomize=True, deadline=None)
@@ -94,7 +97,10 @@ def saved(tmp_path):
     scene = load_scene(Recipe(str(tmp_path / "blurred.npy"), kernel="box:3"))
     pick = Pick(Evaluation(PnpParameters(3, 0.1, 1.5, 1e-3), {"gcv": np.float32(0.25)}), scene.problem.measured / 2)
     path = tmp_path / "work.pnpx"
-    save_workspace(path, Workspace(scene, results={"pnp": Results(picks={"result": pick})}, pins={"mine": pick}))
+    save_workspace(
+        path,
+        Workspace(scene, results={"pnp": Results(picks={"result": pick})}, pins={"mine": Pin(pick, scene, Settings())}),
+    )
     return path
 
 
@@ -118,7 +124,8 @@ def test_it_can_be_worked_on_without_the_source_file(saved):
 
 def test_an_image_that_a_pick_and_a_pin_share_is_stored_once(saved):
     workspace = load_workspace(saved)
-    assert workspace.pins["mine"].image is workspace.results["pnp"].image
+    assert workspace.pins["mine"].pick.image is workspace.results["pnp"].image
+    assert workspace.pins["mine"].scene.problem.measured is workspace.scene.problem.measured
 
 
 def test_fields_may_come_and_go_between_releases(saved):
@@ -170,16 +177,27 @@ def test_it_is_known_by_its_content_under_any_name(saved, tmp_path):
     assert not any(is_workspace(tmp_path / name) for name in ("arrays.npz", "blurred.npy", "absent.png"))
 
 
-def test_a_version_1_file_still_opens_and_replays():
+def test_a_version_1_file_still_opens():
     workspace = load_workspace(Path(__file__).with_name("version-1.pnpx"))
-    settings, results = workspace.latest()
+    _, settings, results = workspace.latest()
     assert (settings.seed, settings.search, workspace.scene.recipe.kernel) == (7, "grid", "motion:5,30")
     assert settings.metric == workspace.settings.metric == "ssim"
     assert len(results.evaluations) == 6 and results.finished and workspace.results["tikhonov"].finished
-    assert workspace.pins["Classical"].evaluation.parameters.regularisers == ("gradient",)
-    parameters = results.picks["result"].evaluation.parameters
-    again = Results().run(reconstruct(workspace.scene.problem, settings, parameters, summary=results.summary))
-    np.testing.assert_allclose(again.picks["manual"].image, results.image, atol=1e-3)
+    assert workspace.pins["Classical"].pick.evaluation.parameters.regularisers == ("gradient",)
+
+
+@pytest.mark.parametrize(("name", "pins"), [("version-1.pnpx", 1), ("version-1-mri.pnpx", 2)])
+def test_every_run_and_pin_of_a_version_1_file_replays_and_saves_again(tmp_path, name, pins):
+    workspace = load_workspace(Path(__file__).with_name(name))
+    runs = [*map(workspace.run, ("pnp", "tikhonov")), *(pin.run for pin in workspace.pins.values())]
+    assert len(runs) == 2 + pins
+    for scene, made_with, results in runs:
+        parameters = results.picks["result"].evaluation.parameters
+        assert made_with.method == parameters.method
+        again = Results().run(restore(scene.problem, made_with, parameters, summary=results.summary))
+        np.testing.assert_allclose(again.image, results.image, atol=1e-3)
+    save_workspace(tmp_path / name, workspace)
+    assert_same(load_workspace(tmp_path / name), workspace)
 
 
 STALLING_SAVE = """

@@ -4,9 +4,9 @@ import pytest
 from PySide6.QtCore import QEvent, QSettings
 from PySide6.QtWidgets import QApplication
 
-from explorer import theme
-from explorer.window import Window
-from explorer.worker import end_all_threads, running_threads
+from explorer.window.main_window import Window
+from explorer.window.widgets import theme
+from explorer.window.workers.worker import end_all_threads, running_threads
 from tests.explorer.driver import TINY_GRID, User, write_case
 
 
@@ -38,8 +38,8 @@ def launch(qapp, no_leaks, monkeypatch):
     """Opens windows, each on a file or on the first sample, and returns their users."""
     if not qapp.styleSheet():
         theme.apply(dark=False)
-    monkeypatch.setattr("explorer.runner.CALM_MS", 30)
-    monkeypatch.setattr("explorer.runner.SPARE_DELAY_MS", 30)
+    monkeypatch.setattr("explorer.window.workers.runner.CALM_MS", 30)
+    monkeypatch.setattr("explorer.window.workers.runner.BACKGROUND_DELAY_MS", 30)
     windows = []
 
     def launched(path=None):
@@ -74,3 +74,20 @@ def user(launch, case):
     user.loaded()
     user.state.configure(search="grid", grid=TINY_GRID)
     return user
+
+
+@pytest.fixture
+def passes(monkeypatch):
+    """Grows by the number of images that the denoiser's network is given, at every call after its warm-up."""
+    from engine.denoisers.denoiser import Denoiser
+    from engine.denoisers.network import Network
+
+    counts, forward = [], Network.forward
+
+    def counted(network, images, *others):
+        counts.append(len(images))
+        return forward(network, images, *others)
+
+    monkeypatch.setattr(Denoiser, "warm_up", lambda _: None)
+    monkeypatch.setattr(Network, "forward", counted)
+    return counts

@@ -21,8 +21,8 @@ from PySide6.QtWidgets import (
     QStyleOptionSlider,
 )
 
-from engine.files.images import read_image
-from engine.operators.kernels import build_kernel
+from engine.models.blur.kernels import build_kernel
+from engine.reading.images import read_image
 from engine.settings import Grid, Span
 
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
@@ -71,7 +71,7 @@ def wait_until(condition, seconds=120):
 class User:
     def __init__(self, window):
         self.window, self.state, self.runner = window, window.state, window.runner
-        self.images, self.buttons = window.stage.images, window.controls.buttons
+        self.images, self.buttons = window.views.images, window.controls.buttons
 
     @property
     def results(self):
@@ -100,9 +100,9 @@ class User:
     def settle(self, background=False):
         """Wait for what was asked for, and with `background` for everything."""
         window, runner = self.window, self.runner
-        lanes = (window.loader, runner.main, runner.asked, window.documents.writer)
-        lanes += (window.stage.tikhonov.worker, self.images.slow)
-        wait_until(lambda: not any(lane.busy for lane in lanes) and (runner.idle or not background))
+        workers = (window.loader, runner.main, runner.requests, window.documents.writer)
+        workers += (window.views.tikhonov.worker, self.images.slow)
+        wait_until(lambda: not any(worker.busy for worker in workers) and (runner.idle or not background))
 
     def click(self, widget, at=None):
         assert widget.isVisible() and widget.isEnabled(), f"{widget} cannot be clicked"

@@ -15,14 +15,14 @@ from scipy import ndimage
 from skimage import data
 
 import engine.tuning
-from engine.parameters import PnpParameters
-from engine.recipe import DRAWN, Recipe
+from engine.methods.pnp.parameters import PnpParameters
+from engine.reading.sources import DRAWN
 from engine.records import Results
-from engine.scene import load_scene
+from engine.scene import Recipe, load_scene
 from engine.settings import Grid, Settings, Span
 from explorer.cli import main
-from explorer.dialogs.folder import FolderDialog
-from explorer.dialogs.study import StudyDialog
+from explorer.window.dialogs.folder import FolderDialog
+from explorer.window.dialogs.study import StudyDialog
 
 GRID = "--grid-mu0 0.01,0.01,1 --grid-alpha 1.6,1.6,1 --grid-lambda 1e-5,1e-3,3 --grid-iterations 3"
 SETTINGS = Settings(search="grid", grid=Grid(Span(0.01, 0.01, 1), Span(1.6, 1.6, 1), Span(1e-5, 1e-3, 3), 3))

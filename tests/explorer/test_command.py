@@ -7,9 +7,11 @@ import signal
 import subprocess
 import sys
 import time
-from dataclasses import replace
+from argparse import ArgumentError, ArgumentParser
+from dataclasses import dataclass, field, replace
 from html.parser import HTMLParser
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pytest
@@ -18,14 +20,16 @@ from skimage import data, metrics
 
 import engine.tuning
 from engine.files.workspace import load_workspace
-from engine.parameters import PnpParameters, TikhonovParameters
+from engine.methods.pnp.parameters import PnpParameters
+from engine.methods.tikhonov.parameters import TikhonovParameters
 from engine.problem import Region
-from engine.recipe import DRAWN, Recipe
+from engine.reading.sources import DRAWN
 from engine.records import Results
-from engine.scene import load_scene
-from engine.settings import Grid, Settings, Span
+from engine.scene import Recipe, load_scene
+from engine.settings import Grid, Settings, Span, option
 from explorer.cli import main
-from explorer.commands.as_text import as_command
+from explorer.command import fields
+from explorer.command.as_text import as_command
 
 GRID = "--grid-mu0 0.003,0.03,2 --grid-alpha 1.6,1.6,1 --grid-lambda 3e-5,3e-4,2 --grid-iterations 5"
 TUNE = f"tune blurred.npy --kernel kernel.npy --borders periodic {GRID}"
@@ -90,7 +94,7 @@ def test_mri_gives_one_complex_image_in_the_input_s_units():
 def test_replay_recomputes_the_result_without_the_inputs(line, tmp_path):
     assert run(f"{line} --seed 5 --out x.npy --save run.pnpx") == 0
     expected = np.load("x.npy")
-    assert all(pick.image is not None for pick in load_workspace("run.pnpx").latest()[1].picks.values())
+    assert all(pick.image is not None for pick in load_workspace("run.pnpx").latest().results.picks.values())
     for path in tmp_path.glob("*.npy"):
         path.unlink()
     assert run("replay run.pnpx --out again.npy") == 0
@@ -130,7 +134,10 @@ STENCILS = ("identity", "stencil:-1,2,-1")
     ("recipe", "settings"),
     [
         (SIMULATED, Settings(criterion="sure", search="grid", grid=TINY_GRID, sigma=0.011, seed=7, algorithm="admm")),
-        (replace(BLUR, turn_kernel=True, truth="sharp.npy"), Settings(search="manual", parameters=MANUAL)),
+        (
+            replace(BLUR, turn_kernel=True, truth="sharp.npy"),
+            Settings(search="manual", parameters=MANUAL, sigma=0.02, seed=3, metric="ssim"),
+        ),
         (BLUR, Settings(search="grid", grid=TINY_GRID, region=Region(2, 4, 28, 32), device="cpu")),
         (
             Recipe("-it's a.npz", kind="mri", mask="lines:0.6", choices={"array": "b"}),
@@ -149,7 +156,68 @@ def test_a_copied_command_reproduces_the_result(recipe, settings):
     np.testing.assert_allclose(np.load("result.npy"), expected, atol=1e-5)
     parsed = load_workspace("run.pnpx")
     assert replace(parsed.scene.recipe, source=recipe.source) == recipe
-    assert parsed.settings == settings or parsed.settings.parameters == settings.parameters is not None
+    assert parsed.settings == (settings.fixing(settings.parameters) if settings.parameters else settings)
+
+
+@dataclass(frozen=True)
+class Grown:
+    plain: int = 1
+    spokes: int = field(default=8, metadata=option("how many", "N"))
+    share: float | None = field(default=None, metadata=option("in %"))
+    order: Literal["even", "golden"] = field(default="even", metadata=option("of the spokes"))
+    keep_centre: bool = field(default=True, metadata=option("or not"))
+    box: Region | None = field(default=None, metadata=option("where"))
+
+
+def test_a_field_with_a_help_is_an_option_that_is_read_checked_and_spelled():
+    parser = ArgumentParser(exit_on_error=False)
+    for name in fields.option_fields(Grown):
+        fields.add_field(parser.add_argument, Grown, name)
+    record = Grown(1, 21, 0.1 / 3, "golden", False, Region(1, 2, 3, 4))
+    words = [flag if value is True else f"{flag}={fields.as_word(value)}" for flag, value in fields.spelled(record)]
+    assert Grown(**fields.given(parser.parse_args(words), Grown)) == record
+    assert fields.spelled(Grown()) == [] and fields.given(parser.parse_args([]), Grown) == {}
+    assert "how many (default: 8)" in parser.format_help() and "--plain" not in parser.format_help()
+    for bad in ("--order=odd", "--spokes=2.5", "--share=1e99", "--box=1,2"):
+        with pytest.raises(ArgumentError):
+            parser.parse_args([bad])
+
+
+PERIODIC = "tune blurred.npy --kernel kernel.npy --borders periodic"
+FIXED = "--iterations 4 --mu0 0.01 --alpha 1.5 --lambda 1e-4"
+
+
+@pytest.mark.parametrize("way", ["--search manual", FIXED, "--parameters-from hqs.pnpx"])
+def test_manual_admm_runs_admm(way):
+    assert run(f"{PERIODIC} {FIXED} --out x.npy --save hqs.pnpx") == 0
+    assert run(f"{PERIODIC} {way} --out hqs.npy") == 0
+    assert run(f"{PERIODIC} {way} --algorithm admm --out admm.npy --report r.json") == 0
+    assert json.loads(Path("r.json").read_text())["parameters"]["algorithm"] == "admm"
+    assert not np.allclose(np.load("admm.npy"), np.load("hqs.npy"), atol=1e-3)
+
+
+def test_fixed_parameters_cost_k_passes_and_their_reports_still_hold_the_criteria(passes):
+    Path("in").mkdir()
+    np.save("in/a.npy", np.load("blurred.npy"))
+    assert run(f"{PERIODIC} {FIXED} --out x.npy --save run.pnpx") == 0
+    assert "gcv" in load_workspace("run.pnpx").latest().results.picks["result"].evaluation.values
+    for line in (
+        f"{PERIODIC} {FIXED} --out x.npy",
+        "replay run.pnpx --out x.npy",
+        f"folder in --kernel kernel.npy {FIXED} --out out",
+    ):
+        passes.clear()
+        assert run(line) == 0 and sum(passes) == 4
+    assert run(f"{PERIODIC} {FIXED} --out x.npy --report r.json --csv e.csv") == 0
+    report = json.loads(Path("r.json").read_text())
+    assert report["denoiser_passes"] == 4 and report["criterion"] is None and report["picks"]["result"]["gcv"] > 0
+    (row,) = (row for row in csv.DictReader(Path("e.csv").read_text().splitlines()) if row["picked_by"])
+    assert float(row["gcv"]) == report["picks"]["result"]["gcv"]
+
+
+def test_a_saved_tikhonov_run_holds_its_plots():
+    assert run(f"{PERIODIC} --method tikhonov --out x.npy --save run.pnpx") == 0
+    assert any(each.stage == "landscape" for each in load_workspace("run.pnpx").latest().results.evaluations)
 
 
 def test_a_copied_command_says_that_a_drawing_must_be_saved():
@@ -171,13 +239,20 @@ def test_the_html_report_stands_alone_and_keeps_names_as_text():
     assert "<script>.npy" in text and any(part.startswith("pnp-explorer tune") for part in text)
 
 
-def test_train_writes_a_denoiser_that_tune_can_use():
+def test_train_writes_a_denoiser_that_tune_can_use_and_that_goes_with_its_parameters():
     Path("photos").mkdir()
     np.save("photos/camera.npy", data.camera()[::3, ::3])
     assert run("train photos --out mine.safetensors --widths 4 8 --blocks 1 --seconds 0.1") == 0
     line = "tune blurred.npy --kernel kernel.npy --borders periodic --search manual"
-    assert run(f"{line} --denoiser mine.safetensors --out mine.npy") == run(f"{line} --out bundled.npy") == 0
+    assert (
+        run(f"{line} --denoiser mine.safetensors --out mine.npy --save mine.pnpx")
+        == run(f"{line} --out bundled.npy")
+        == 0
+    )
     assert np.isfinite(np.load("mine.npy")).all() and not np.allclose(np.load("mine.npy"), np.load("bundled.npy"))
+    for options, expected in (("", "mine.npy"), ("--denoiser compact", "bundled.npy")):
+        assert run(f"{line} --parameters-from mine.pnpx {options} --out x.npy") == 0
+        np.testing.assert_allclose(np.load("x.npy"), np.load(expected), atol=1e-5)
 
 
 BAD = {
@@ -196,6 +271,12 @@ BAD = {
     "tune blurred.npy --kernel box:3 --method tikhonov --lambda 1 --lambda 2 --out x.npy": "one --lambda for each",
     f"{TUNE} --out x.npy --truth kernel.npy": "kernel.npy: the truth is 3x3",
     f"{TUNE} --out x.npy --denoiser empty.png": "empty.png: damaged",
+    f"{TUNE} --out x.npy --search gird": "invalid choice",
+    f"{TUNE} --out x.npy --borders wrap": "invalid choice",
+    f"{TUNE} --out x.npy --seed -1": "the seed must be",
+    f"{TUNE} --out x.npy --regulariser dxx": "needs --method tikhonov",
+    "tune kspace.npy --mri --model blur --out x.npy": "not allowed with",
+    "tune kspace.npy --mri --save-flaws f.png --out x.npy": "no use for MRI",
     f"{TUNE} --out x.npy --sigma nan": "sigma must be",
     f"{TUNE} --out x.npy --criterion lcurve": "criterion for pnp",
     f"{TUNE} --out x.npy --search paper": "no use for the ranges",
@@ -266,6 +347,7 @@ assert not {"torch", "scipy", "matplotlib", "PySide6"} & set(sys.modules), "--he
 assert main([*sys.argv[1:], "--out", "x.png", "--save", "run.pnpx", "--html", "r.html"]) == 0
 assert main(["replay", "run.pnpx", "--out", "y.npy"]) == 0
 assert "PySide6" not in sys.modules, "the command imports Qt"
+assert "explorer.window.state" not in sys.modules, "the command imports the window"
 
 import engine
 for module in pkgutil.walk_packages(engine.__path__, "engine."):

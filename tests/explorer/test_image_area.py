@@ -7,15 +7,19 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication, QMenu
 from scipy.ndimage import convolve
 
-from engine.parameters import PnpParameters, TikhonovParameters
+from engine.files.workspace import Pin
+from engine.judging.scores import score
+from engine.methods.pnp.parameters import PnpParameters
+from engine.methods.tikhonov.parameters import TikhonovParameters
 from engine.problem import BlurProblem, MriProblem, Region
 from engine.records import Evaluation, Frame, Pick, Results, Summary
-from engine.scores import score
-from explorer.views import derived
-from explorer.views.entries import entries
-from explorer.views.images import ImageArea
-from explorer.views.picks import GAP, NAME, PARAMETERS, PSNR, SSIM, PicksTable
-from explorer.views.pictures import Picture, automatic_levels
+from engine.scene import Recipe, Scene
+from engine.settings import Settings
+from explorer.window.views.entries import entries
+from explorer.window.views.images import derived
+from explorer.window.views.images.area import ImageArea
+from explorer.window.views.images.pictures import Picture, automatic_levels
+from explorer.window.views.picks import GAP, NAME, PARAMETERS, PSNR, SSIM, PicksTable
 
 LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
 KERNEL = np.full((3, 3), 1 / 9)
@@ -27,9 +31,13 @@ def flat(value, shape=(32, 48)):
     return np.full(shape, value, np.float32)
 
 
+def pinned(pick):
+    return Pin(pick, Scene(Recipe(), BlurProblem(flat(0.6), KERNEL)), Settings())
+
+
 def listed(pins=None, **images):
     picks = {name: image if isinstance(image, Pick) else Pick(EVALUATION, image) for name, image in images.items()}
-    return entries({"pnp": Results([EVALUATION], picks)}, pins or {})
+    return entries({"pnp": Results([EVALUATION], picks)}, {label: pinned(pick) for label, pick in (pins or {}).items()})
 
 
 def spot(canvas, x, y):
@@ -279,7 +287,7 @@ def table(qtbot):
         "pnp": Results([tikhonov.evaluation] * 6250, {"oracle": oracle, "result": pick}),
         "tikhonov": Results([], {"gcv": tikhonov}),
     }
-    table.set_entries(entries(results, {"<i>mine": pick}))
+    table.set_entries(entries(results, {"<i>mine": pinned(pick)}))
     return table
 
 

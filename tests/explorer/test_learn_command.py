@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from engine.operators.kernels import build_kernel
+from engine.models.blur.kernels import build_kernel
 from explorer.cli import main
 from tests.engine.tikhonov import dense
 

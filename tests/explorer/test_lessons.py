@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from engine.errors import InputError
-from engine.parameters import PnpParameters
-from explorer.lessons import bundled, load_lesson
-from explorer.panels.lesson import LessonPanel
+from engine.methods.pnp.parameters import PnpParameters
+from explorer.window.lessons.panel import LessonPanel
+from explorer.window.lessons.reading import bundled, load_lesson
 from tests.explorer.driver import wait_until
 
 SMALLEST = 'title = "T"\ntext = "Why"\n[problem]\nkernel = "disk:2"\n[[steps]]\nlabel = "One"\n'
@@ -36,7 +36,7 @@ def test_1_the_naive_inverse_fails_only_with_noise(user):
 def test_2_the_corner_beats_both_arms_of_the_l_curve(user):
     corner, small, large = taught(user, bundled()[1], 0, 1, 2)
     assert corner[1] > corner[0] + 1 and corner[1] > max(small[1], large[1]) + 3
-    assert not user.window.stage.tikhonov.choice.message
+    assert not user.window.views.tikhonov.choice.message
 
 
 def test_3_the_denoiser_removes_what_the_data_step_lets_in(user):

@@ -3,7 +3,9 @@ import pytest
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtWidgets import QDialogButtonBox, QFileDialog, QWidget
 
-from explorer.dialogs.painter import PainterDialog
+from explorer.window.dialogs.painter import PainterDialog
+from explorer.window.models.blur import KernelDrawing
+from explorer.window.models.cartesian import MaskDrawing
 
 LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
 
@@ -13,8 +15,8 @@ def painter(qtbot):
     window = QWidget()
     qtbot.addWidget(window)
 
-    def opened(kind, start):
-        dialog = PainterDialog(kind, start, window)
+    def opened(drawing, start):
+        dialog = PainterDialog(drawing, start, window)
         with qtbot.waitActive(dialog):
             dialog.show()
         return dialog
@@ -34,13 +36,13 @@ def stroke(qtbot, sheet, start, end, button=LEFT):
 @pytest.mark.parametrize("shape", [(5, 5), (4, 6), (1, 41)])
 def test_an_untouched_kernel_keeps_its_weights_and_its_centre(painter, shape):
     start = np.random.default_rng(0).random(shape) + 0.1
-    kernel = painter("kernel", start).array
+    kernel = painter(KernelDrawing(), start).array
     top, left = (side // 2 - before // 2 for side, before in zip(kernel.shape, shape, strict=True))
     assert kernel[top : top + shape[0], left : left + shape[1]] == pytest.approx(start / start.sum(), rel=1e-5)
 
 
 def test_a_stroke_becomes_a_motion_kernel_and_undo_takes_it_back(qtbot, painter):
-    dialog = painter("kernel", np.ones((3, 3)))
+    dialog = painter(KernelDrawing(), np.ones((3, 3)))
     qtbot.mouseClick(dialog.clear, LEFT)
     assert not dialog.buttons.button(QDialogButtonBox.StandardButton.Ok).isEnabled()
     stroke(qtbot, dialog.sheet, (11, 15), (19, 15))
@@ -58,7 +60,7 @@ def test_a_stroke_becomes_a_motion_kernel_and_undo_takes_it_back(qtbot, painter)
 
 def test_a_mask_is_painted_in_whole_lines_erased_and_saved(qtbot, painter, tmp_path):
     start = np.zeros((24, 32), bool)
-    dialog = painter("mask", start)
+    dialog = painter(MaskDrawing(), start)
     qtbot.keyClick(dialog.brush_shape, Qt.Key.Key_Down)
     stroke(qtbot, dialog.sheet, (26, 3), (60, 5))  # off the edge
     stroke(qtbot, dialog.sheet, (28, 9), (28, 9), RIGHT)
@@ -72,7 +74,7 @@ def test_a_mask_is_painted_in_whole_lines_erased_and_saved(qtbot, painter, tmp_p
 
 
 def test_drawing_with_the_keyboard(qtbot, painter):
-    dialog = painter("mask", np.zeros((16, 16), bool))
+    dialog = painter(MaskDrawing(), np.zeros((16, 16), bool))
     qtbot.keyClick(dialog.sheet, Qt.Key.Key_Up)
     qtbot.keyClick(dialog.sheet, Qt.Key.Key_Right, Qt.ShiftModifier)
     assert np.argwhere(dialog.array).tolist() == [[7, 8], [7, 9]]

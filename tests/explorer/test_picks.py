@@ -15,15 +15,17 @@ from PySide6.QtWidgets import QApplication
 import engine.scene
 import engine.tuning
 from engine.files.workspace import load_workspace
-from engine.parameters import TikhonovParameters
-from engine.picks import finish_picks, standings
-from engine.problem import BlurProblem
+from engine.judging.scores import score
+from engine.judging.standings import standings
+from engine.methods.picks import finish_picks
+from engine.methods.tikhonov.parameters import TikhonovParameters
+from engine.models.blur.model import BlurModel
+from engine.problem import BlurProblem, Flaw
 from engine.records import Evaluation, Pick, Results, Update
-from engine.scores import score
 from explorer.cli import main
-from explorer.views.canvas import FLAW
-from explorer.views.images import ImageArea
-from explorer.views.picks import GAP, PSNR, SSIM
+from explorer.window.views.images.area import ImageArea
+from explorer.window.views.images.canvas import FLAW
+from explorer.window.views.picks import GAP, PSNR, SSIM
 from tests.explorer.driver import write_case
 
 GRID = "--grid-mu0 0.01,0.1,2 --grid-alpha 1.5,1.5,1 --grid-lambda 1e-4,1e-3,2 --grid-iterations 3"
@@ -70,15 +72,15 @@ def failing(monkeypatch):
 @pytest.fixture
 def flawed(monkeypatch):
     """Every blurred image lacks the pixel at row 5, column 20."""
-    load_blur = engine.scene.load_blur
+    load_blur = BlurModel.load
 
-    def load(loader):
-        problem, *rest = load_blur(loader)
-        missing = np.zeros(problem.measured.shape, bool)
-        missing[5, 20] = True
-        return replace(problem, missing=missing), *rest
+    def load(sources):
+        problem, *rest = load_blur(sources)
+        flaws = np.zeros(problem.measured.shape, np.uint8)
+        flaws[5, 20] = Flaw.OUTLIER
+        return replace(problem, flaws=flaws), *rest
 
-    monkeypatch.setattr(engine.scene, "load_blur", load)
+    monkeypatch.setattr(BlurModel, "load", load)
 
 
 def test_a_pick_that_beats_the_searchs_favourite_from_all_the_data_is_the_oracle():
@@ -109,15 +111,15 @@ def test_a_pick_that_beats_the_searchs_favourite_from_all_the_data_is_the_oracle
 def test_every_export_scores_every_pick_alike(files, method, region, metric):
     assert run(f"{SCORED} {method} {region} --metric {metric} --csv r.csv --html r.html --save r.pnpx") == 0
     found, truth, page = report(), np.load("photo-truth.npy"), Path("r.html").read_text("utf-8")
-    picks, (settings, results) = found["picks"], load_workspace("r.pnpx").latest()
+    picks, (_, settings, results) = found["picks"], load_workspace("r.pnpx").latest()
     assert found["metric"] == settings.metric == metric
     assert found["psnr"] == pytest.approx(score(np.load("x.npy"), truth)["psnr"])
     rows = {name: row for row in table("r.csv") for name in row["picked_by"].split()}
     problem = load_workspace("r.pnpx").scene.problem
     for name, pick in picks.items():
         parameters = results.picks[name].evaluation.parameters
-        alone = Results().run(engine.tuning.reconstruct(problem, settings, parameters, truth, results.summary))
-        assert pick["psnr"] == pytest.approx(alone.picks["manual"].scores["psnr"], abs=1e-3)
+        alone = Results().run(engine.tuning.restore(problem, settings, parameters, truth, results.summary, whole=False))
+        assert pick["psnr"] == pytest.approx(alone.picks["result"].scores["psnr"], abs=1e-3)
         assert pick["gap"] == pick[metric] - picks["oracle"][metric] <= 0
         assert float(rows[name]["final_psnr"]) == pick["psnr"] and rows[name]["provisional"] == "True"
         assert f"<td>{pick['psnr']:.2f}</td>" in page
@@ -163,16 +165,16 @@ def test_a_studys_oracle_goes_by_ssim_unless_told_otherwise(files, monkeypatch):
 
 
 def test_the_table_is_provisional_until_it_is_fair_and_follows_the_metric(user, case):
-    stage = user.window.stage
+    views = user.window.views
 
     def cells():
-        picks = stage.all_picks
+        picks = views.all_picks
         return {
             entry.key[1]: [picks.item(row, column).text() for column in (SSIM, PSNR, GAP)]
             for row, entry in enumerate(picks.entries)
         }
 
-    assert not stage.oracle_by.isVisible()
+    assert not views.oracle_by.isVisible()
     user.drop(case[2], on=user.window.image.truth)
     user.loaded()
     seen = []
@@ -186,12 +188,13 @@ def test_the_table_is_provisional_until_it_is_fair_and_follows_the_metric(user, 
     assert cells()["gcv"][2] == f"{results.picks['gcv'].scores['psnr'] - best:+z.2f}".replace("-", "−")
 
     result = results.picks["result"].evaluation
-    user.click(stage.oracle_by.buttons["ssim"])
+    user.click(views.oracle_by.buttons["ssim"])
     user.settle(background=True)
     scores = {name: pick.scores["ssim"] for name, pick in user.results.picks.items()}
     assert scores["oracle"] == max(scores.values()) and user.results.picks["result"].evaluation == result
     assert cells()["gcv"][2] == f"{scores['gcv'] - scores['oracle']:+z.3f}".replace("-", "−")
-    assert stage.landscape.figure.value == "ssim" and "ssim" in stage.curves.tracks
+    views.curves.refresh()  # its redraws are paced
+    assert views.landscape.figure.value == "ssim" and "ssim" in views.curves.tracks
     user.press("Ctrl+Shift+C")
     assert "--metric ssim" in QApplication.clipboard().text()
 
@@ -207,15 +210,15 @@ def test_a_warning_is_in_every_output(files, failing, capsys):
 
 
 def test_a_warning_stands_over_the_images_in_place_of_the_reason(user, failing):
-    stage = user.window.stage
-    assert not stage.warning.isVisible()
+    views = user.window.views
+    assert not views.warning.isVisible()
     user.tune()
-    assert stage.warning.isVisible() and stage.warning.text() == f"Warning: {WARNING}"
-    assert "decided" not in stage.explanation.text()
+    assert views.warning.isVisible() and views.warning.text() == f"Warning: {WARNING}"
+    assert "decided" not in views.explanation.text()
     user.click(user.window.operator.turn)
     user.select(user.window.operator.borders, "Periodic")
     user.loaded()
-    assert not stage.warning.isVisible()
+    assert not views.warning.isVisible()
 
 
 def test_the_command_saves_the_flawed_pixels(files, flawed):
@@ -251,7 +254,7 @@ def test_one_flawed_value_of_a_large_image_shows_at_any_zoom(qtbot):
     area = ImageArea()
     qtbot.addWidget(area)
     area.show()
-    area.set_problem(BlurProblem(np.zeros(missing.shape, np.float32), np.ones((1, 1)), missing=missing))
+    area.set_problem(BlurProblem(np.zeros(missing.shape, np.float32), np.ones((1, 1)), flaws=missing.astype(np.uint8)))
     area.flaws.click()
     for zoom in (1, 3, 10, 100):
         area.lens.look(QPointF(1000, 700), zoom)
@@ -265,7 +268,7 @@ def test_the_window_offers_to_centre_a_measured_psf_or_to_use_it_as_it_is(user, 
     np.save(tmp_path / "bead.npy", psf)
     user.drop(tmp_path / "bead.npy", on=user.window.operator)
     user.loaded()
-    assert "9 pixels off centre" in user.window.stage.explanation.text()
+    assert "9 pixels off centre" in user.window.views.explanation.text()
     user.select(user.window.image.choices["kernel-position"], "centred")
     user.loaded()
     assert user.state.scene.problem.kernel == pytest.approx(np.full((3, 3), 1 / 9))

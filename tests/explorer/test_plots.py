@@ -11,16 +11,16 @@ from PySide6.QtGui import QColor, QImage
 from PySide6.QtWidgets import QApplication
 
 from engine.errors import InputError
-from engine.palette import MARKS
-from engine.parameters import PnpParameters
+from engine.files.palette import MARKS
+from engine.methods.pnp.parameters import PnpParameters
 from engine.records import Evaluation, Pick, Results, Summary
-from engine.settings import CRITERIA
-from explorer import theme
-from explorer.views.axis import Axis, number_text
-from explorer.views.contours import Bands, bridged
-from explorer.views.curves import Curves
-from explorer.views.landscape import Landscape
-from explorer.views.runs import Runs
+from engine.settings import METHODS
+from explorer.window.views.plots.axis import Axis, number_text
+from explorer.window.views.plots.contours import Bands, bridged
+from explorer.window.views.pnp.curves import Curves
+from explorer.window.views.pnp.landscape import Landscape
+from explorer.window.views.pnp.series import SeriesIndex
+from explorer.window.widgets import theme
 
 BEST = PnpParameters(4, 1e-2, 1.5, 1e-4)
 ORACLE = replace(BEST, lam=1e-3)
@@ -88,9 +88,9 @@ def test_text_and_marks_have_the_contrast_that_wcag_asks(colours):
     assert all(contrast(mark[colours.dark], colours.surface) >= 3 for mark in MARKS.values())
 
 
-@pytest.mark.parametrize("method", CRITERIA)
+@pytest.mark.parametrize("method", METHODS)
 def test_criteria_differ_in_shape_as_well_as_colour(method):
-    for first, second in combinations((MARKS[name] for name in (*CRITERIA[method], "oracle", "manual")), 2):
+    for first, second in combinations((MARKS[name] for name in (*METHODS[method].criteria, "oracle", "manual")), 2):
         assert all(a != b for a, b in zip(first, second, strict=True))
 
 
@@ -222,7 +222,7 @@ def test_without_a_truth_the_landscape_fills_in_with_the_deciding_criterion(show
 
 
 def test_scores_against_a_truth_that_was_taken_away_leave_the_plots():
-    early, runs = Evaluation(BEST, {"gcv": 1.0}), Runs()
+    early, runs = Evaluation(BEST, {"gcv": 1.0}), SeriesIndex()
     runs.follow(Results([early, evaluated(ORACLE)]))
     runs.follow(Results([early, Evaluation(ORACLE, {"gcv": 2.0})]))
     assert runs.names == {"gcv"}

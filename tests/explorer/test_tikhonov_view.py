@@ -5,10 +5,10 @@ import pytest
 from PySide6.QtCore import QPoint, QPointF
 from PySide6.QtTest import QTest
 
-from engine.recipe import Recipe
+from engine.scene import Recipe
 from engine.settings import Settings
-from explorer.dialogs.learn import LearnDialog
-from explorer.views.tikhonov_regularisers import RegulariserPicker
+from explorer.window.dialogs.learn import LearnDialog
+from explorer.window.views.tikhonov.regularisers import RegulariserPicker
 from tests.engine.tikhonov import dense
 from tests.explorer.driver import LEFT, PLAIN, Key, pause, wait_until
 
@@ -21,7 +21,7 @@ def teacher(launch, case):
     user.window.loader.open_recipe(recipe, Settings(method="tikhonov"))
     user.window.resize(1280, 800)
     user.settle()
-    user.view = user.window.stage.tikhonov
+    user.view = user.window.views.tikhonov
     return user
 
 
@@ -64,7 +64,7 @@ def test_a_tuning_draws_the_curves_and_a_click_on_them_shows_that_lambda(teacher
     result = teacher.tune().picks["result"].evaluation.parameters
     teacher.settle(background=True)
     assert teacher.view.parameters.lambdas == pytest.approx(result.lambdas)
-    assert ("tikhonov", "lcurve") in [entry.key for entry in teacher.window.stage.picks.entries]
+    assert ("tikhonov", "lcurve") in [entry.key for entry in teacher.window.views.picks.entries]
     click_plot(choice, choice.criteria, np.log10(result.lambdas[0]) + 0.5, 1.5)
     assert set(choice.key.marks) == {"gcv", "sure", "heldout", "lcurve", "discrepancy", "oracle", "manual"}
     assert manual(teacher).evaluation.parameters.lambdas[0] == pytest.approx(result.lambdas[0] * 10**0.5, rel=0.15)

@@ -8,10 +8,10 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QMessageBox, QSlider, QTextBrowser
 
-from explorer import theme
-from explorer.lessons import bundled
-from explorer.menus import apply_theme
-from explorer.panels.fields import Number
+from explorer.window.lessons.reading import bundled
+from explorer.window.menus import apply_theme
+from explorer.window.widgets import theme
+from explorer.window.widgets.fields import Number
 from tests.benchmarks.soak import Soak
 from tests.explorer.driver import Answer, Key, QTest, pause, wait_until, write_case
 
@@ -37,7 +37,8 @@ def controls_of(widget):
 
 
 def test_the_window_is_built_without_torch_or_scipy():
-    code = "from explorer.app import *; a = QApplication(); w = Window(); print({'torch', 'scipy'} & set(sys.modules))"
+    code = "from explorer.window.app import *; a = QApplication(); w = Window()"
+    code += "; print({'torch', 'scipy'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
 
 
@@ -73,14 +74,14 @@ def test_themes_and_presentation_mode_fit_a_small_screen_and_the_layout_is_remem
     assert window.width() == 1280 and window.height() == 800
     user.press("F9")
     assert window.image.isVisible()
-    handle = window.stage.handle(1)
+    handle = window.views.handle(1)
     user.drag(handle, handle.rect().center(), handle.rect().center() + QPoint(0, 40))
-    share = window.stage.sizes()[0] / sum(window.stage.sizes())
+    share = window.views.sizes()[0] / sum(window.views.sizes())
     user.press("Ctrl+Q")
 
     theme.apply(dark=False)
     apply_theme()
-    sizes = launch().window.stage.sizes()
+    sizes = launch().window.views.sizes()
     assert theme.current().dark and sizes[0] / sum(sizes) == pytest.approx(share, abs=0.02) and share > 0.52
 
 
@@ -117,7 +118,7 @@ def test_a_teachers_lesson_asks_before_replacing_work_and_then_steps_freely(user
     assert user.images.scrubber.isVisible() and user.images.scrubber.slider.maximum() >= 7
     user.click(panel.steps.button(1))
     user.settle(background=True)
-    assert np.array_equal(user.picture, user.results.picks["gcv"].image) and user.window.stage.tikhonov.isVisible()
+    assert np.array_equal(user.picture, user.results.picks["gcv"].image) and user.window.views.tikhonov.isVisible()
     assert user.images.panes[2].title.startswith("Residual")
     user.drop(case[0])
     user.loaded()

@@ -15,9 +15,9 @@ from PySide6.QtWidgets import QApplication, QComboBox, QFileDialog, QMessageBox
 
 from engine.files.workspace import load_workspace
 from engine.records import Update
-from explorer import jobs
 from explorer.cli import main
-from explorer.preferences import recovery_folder
+from explorer.window.widgets.preferences import recovery_folder
+from explorer.window.workers import jobs
 from tests.explorer.driver import Answer, wait_until
 
 
@@ -54,7 +54,9 @@ def test_a_workspace_reopens_elsewhere_with_identical_picks_and_computes_nothing
     later.menu("File", "Open recent", "my.work.pnpx")
     later.settle(background=True)
     assert chosen(later.results) == chosen(results) and np.array_equal(later.picture, results.image)
-    assert len(later.results.evaluations) == len(results.evaluations) and list(later.state.pins) == ["PnP #1"]
+    assert len(later.results.evaluations) == len(results.evaluations) and list(later.state.pins) == [
+        "PnP #1, photo-kernel.npy"
+    ]
     assert later.window.method.search.currentText() == "Grid" and not any(started)
 
 
@@ -92,11 +94,13 @@ def test_a_save_that_fails_keeps_the_window_and_its_work(user, tmp_path):
 
 PIN_AND_WAIT = """
 import sys
-from explorer import app, loader, recovery
+from explorer.window import app
+from explorer.window.workers import loader
+from explorer.window.files import recovery
 
 def launch(path, launch=app.launch):
     window = launch(path)
-    window.loader.warmed.connect(window.stage.pin)
+    window.loader.warmed.connect(window.views.pin)
     return window
 
 app.launch, recovery.DELAY_MS = launch, 0
@@ -125,7 +129,10 @@ def test_unsaved_work_survives_a_kill_and_ctrl_c(user, launch, case, tmp_path, e
     later = launch(case[2])
     later.answer(Answer.Open)
     later.settle()
-    assert np.array_equal(later.state.pins["PnP #1"].image, image) and later.window.isWindowModified()
+    assert (
+        np.array_equal(later.state.pins["PnP #1, photo-kernel.npy"].pick.image, image)
+        and later.window.isWindowModified()
+    )
     later.press("Ctrl+Q")
     later.answer(Answer.Discard)
     assert not any(recovery_folder().glob("[!.]*"))
@@ -149,7 +156,7 @@ def test_the_result_is_saved_in_the_chosen_format_and_never_over_an_input(user, 
 def test_plots_evaluations_and_the_report_are_exported(user, tmp_path):
     results = user.tune()
     user.settle(background=True)
-    figure = user.window.stage.landscape.figure
+    figure = user.window.views.landscape.figure
     wait_until(lambda: not figure.message)
     for path, name in (
         (("Export plot", figure.name), "plot.svg"),

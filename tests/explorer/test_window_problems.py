@@ -5,9 +5,9 @@ import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QDialogButtonBox
 
+from engine.models.blur.kernels import build_kernel
+from engine.models.cartesian.masks import build_mask
 from engine.operators.fourier import to_kspace
-from engine.operators.kernels import build_kernel
-from engine.operators.masks import build_mask
 from tests.explorer.driver import wait_until
 
 

@@ -7,13 +7,13 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 
 from engine import tuning
-from engine.parameters import PnpParameters
-from engine.pnp.planes import PAIRS, plane
+from engine.judging.scores import score
+from engine.methods.pnp.parameters import PnpParameters
+from engine.methods.pnp.planes import PAIRS, plane
 from engine.records import Results
-from engine.scores import score
 from engine.settings import Span
-from explorer.panels.status import Forecast
-from explorer.worker import running_threads
+from explorer.window.panels.status import Forecast
+from explorer.window.workers.worker import running_threads
 from tests.explorer.driver import TINY_GRID, Answer, Key, QTest, pause, wait_until, write_case
 
 
@@ -38,7 +38,7 @@ def test_from_launch_to_a_saved_result_of_ones_own_file_in_four_actions(launch, 
     assert np.allclose(user.state.scene.problem.kernel, np.load(kernel))
     assert np.array_equal(saved, results.image) and np.array_equal(saved, user.picture)
     assert score(saved, sharp)["psnr"] > score(np.load(photo), sharp)["psnr"] + 1
-    assert results.summary.reason in user.window.stage.explanation.text() and not user.notice
+    assert results.summary.reason in user.window.views.explanation.text() and not user.notice
     assert user.window.status.device.text() == results.summary.device
 
 
@@ -50,7 +50,7 @@ def test_the_window_gives_what_the_engine_gives_and_then_fills_in_every_plane_an
     centre = results.picks["result"].evaluation.parameters
     assert all(plane(results.evaluations, centre, pair).tried.all() for pair in PAIRS)
     assert all(pick.final and pick.image is not None for pick in results.picks.values())
-    assert user.window.stage.picks.rowCount() == len(results.picks) > 2
+    assert user.window.views.picks.rowCount() == len(results.picks) > 2
 
 
 def test_an_mri_run(user, case):
@@ -83,8 +83,8 @@ def test_pause_resumes_stop_keeps_and_the_stopped_result_is_saved_from_all_the_d
     user.press("Ctrl+E")
     user.choose_file(tmp_path / "out.npy")
     user.settle()
-    job = tuning.reconstruct(user.state.scene.problem, user.state.settings, preview.evaluation.parameters)
-    assert np.allclose(np.load(tmp_path / "out.npy"), Results().run(job).picks["manual"].image, atol=1e-5)
+    job = tuning.restore(user.state.scene.problem, user.state.settings, preview.evaluation.parameters)
+    assert np.allclose(np.load(tmp_path / "out.npy"), Results().run(job).image, atol=1e-5)
 
 
 def test_changing_the_image_during_a_run_shows_nothing_of_the_old_one(user, tmp_path):
@@ -98,7 +98,7 @@ def test_changing_the_image_during_a_run_shows_nothing_of_the_old_one(user, tmp_
     user.settle(background=True)
     wait_until(lambda: not running_threads())
     pause(50)
-    assert not user.state.results and user.window.stage.picks.rowCount() == 0
+    assert not user.state.results and user.window.views.picks.rowCount() == 0
     assert user.picture.shape == (24, 24) and user.window.windowTitle().startswith("other")
 
 
@@ -120,14 +120,16 @@ def test_an_edit_puts_the_results_aside_keeps_the_pins_and_can_be_undone(user):
     user.press("Ctrl+D")
     user.select(user.window.operator.builder, "Disk")
     user.settle(background=True)
-    assert not user.state.results and list(user.state.pins) == ["PnP #1"] and "put aside" in user.notice
+    assert (
+        not user.state.results and list(user.state.pins) == ["PnP #1, photo-kernel.npy"] and "put aside" in user.notice
+    )
     assert user.images.panes[1].title == "Tikhonov preview" and not user.buttons["save"].isEnabled()  # not the pin
     user.click(user.window.banner.offer)
     assert user.results.image is image and user.window.operator.builder.currentText() == "photo-kernel.npy"
 
 
 def test_a_pick_is_shown_pinned_and_unpinned_from_the_table(user):
-    results, table = user.tune(), user.window.stage.all_picks
+    results, table = user.tune(), user.window.views.all_picks
 
     def click_row(key):
         row = [entry.key for entry in table.entries].index(key)
@@ -137,11 +139,14 @@ def test_a_pick_is_shown_pinned_and_unpinned_from_the_table(user):
     user.press("Ctrl+3")
     click_row(("pnp", "gcv"))
     user.settle(background=True)
-    assert np.array_equal(user.picture, results.picks["gcv"].image) and user.window.stage.picks.currentRow() == 1
+    assert np.array_equal(user.picture, results.picks["gcv"].image) and user.window.views.picks.currentRow() == 1
     user.click(user.images.pin)
     user.settle()  # a pin is first restored from all the data
-    assert user.images.choosers[2].currentText() == "GCV #1" and user.state.pins["GCV #1"].final
-    click_row(("pin", "GCV #1"))
+    assert (
+        user.images.choosers[2].currentText() == "GCV #1, photo-kernel.npy"
+        and user.state.pins["GCV #1, photo-kernel.npy"].pick.final
+    )
+    click_row(("pin", "GCV #1, photo-kernel.npy"))
     QTest.keyClick(table, Key.Key_Delete)
     assert not user.state.pins
 
@@ -156,7 +161,10 @@ def test_a_late_truth_scores_the_picks_and_pins_and_another_replaces_its_scores(
         user.choose_file(path)
         user.settle(background=True)
         expected = pytest.approx(score(image, np.load(path)))
-        assert user.results.picks["result"].scores == expected and user.state.pins["PnP #1"].scores == expected
+        assert (
+            user.results.picks["result"].scores == expected
+            and user.state.pins["PnP #1, photo-kernel.npy"].pick.scores == expected
+        )
         assert user.results.picks["result"].evaluation.parameters == chosen and "oracle" in user.results.picks
     assert max(each.values.get("ssim", 0) for each in user.results.evaluations) < 0.6
     user.click(user.window.image.truth.remove)
@@ -172,18 +180,18 @@ def test_a_truth_that_arrives_during_a_run_does_not_end_it(user, case):
 
 
 def test_a_click_on_the_landscape_shows_that_image_ahead_of_the_background_work(user):
-    results, figure = user.tune(), user.window.stage.landscape.figure
+    results, figure = user.tune(), user.window.views.landscape.figure
     user.state.tuned_with["pnp"] = replace(user.state.settings, search="auto")  # whose planes take long to fill
-    wait_until(lambda: user.runner.spare.busy and not figure.message)
+    wait_until(lambda: user.runner.background.busy and not figure.message)
     plot, corner = figure.plots[0], PnpParameters(3, 0.1, 1.5, 1e-3)
     at = figure.mapFromScene(plot.vb.mapViewToScene(QPoint(*map(round, plot.point(corner)))))
     user.click(figure.viewport(), at)
-    assert user.runner.asked.busy and not user.runner.spare.busy
+    assert user.runner.requests.busy and not user.runner.background.busy
     user.settle()
     clicked = results.picks["manual"]
     assert (clicked.evaluation.parameters.mu0, clicked.evaluation.parameters.lam) == pytest.approx((0.1, 1e-3))
     assert np.array_equal(user.picture, clicked.image)
-    wait_until(lambda: user.runner.spare.busy)
+    wait_until(lambda: user.runner.background.busy)
     user.press("Esc")
     assert user.runner.idle
 
@@ -259,9 +267,9 @@ def test_bad_weights_and_an_oversized_grid_are_messages_and_the_window_goes_on(u
 def test_tikhonov_picks_sit_beside_pnp_and_its_slider_gives_a_manual_pick(user):
     user.tune()
     user.click(user.window.method.method.buttons["tikhonov"])
-    results, view = user.tune(), user.window.stage.tikhonov
+    results, view = user.tune(), user.window.views.tikhonov
     assert view.isVisible() and np.array_equal(user.picture, results.image)
-    assert {entry.key for entry in user.window.stage.picks.entries} >= {("pnp", "result"), ("tikhonov", "result")}
+    assert {entry.key for entry in user.window.views.picks.entries} >= {("pnp", "result"), ("tikhonov", "result")}
     user.slide(view.dials[0].slider, 0.8)
     assert user.images.panes[1].title == "Tikhonov preview"
     user.settle()
@@ -270,7 +278,7 @@ def test_tikhonov_picks_sit_beside_pnp_and_its_slider_gives_a_manual_pick(user):
 
 
 def test_a_large_image_is_tuned_on_a_region_that_can_be_moved(user, tmp_path, monkeypatch):
-    monkeypatch.setattr("engine.regions.REGION_SIDE", 32)
+    monkeypatch.setattr("engine.methods.regions.REGION_SIDE", 32)
     user.drop(write_case(tmp_path, side=72, name="large")[0])
     wait_until(lambda: user.images.lens.region)
     before, canvas = user.images.lens.region, user.images.canvases[0]

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from engine.errors import InputError
-from explorer.worker import Worker, running_threads
+from explorer.window.workers.worker import Worker, running_threads
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import tifffile
 from PIL import Image
 
 from engine.errors import InputError
-from engine.files.reading import INPUT_ENDINGS
+from engine.reading.arrays import INPUT_ENDINGS
 from engine.scene import recipe_for
 from tests.engine.files.samples import (
     blur_scene,

@@ -8,9 +8,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import ExifTags, Image, ImageOps
 
 from engine.errors import InputError
-from engine.files.entries import Reading
-from engine.files.images import read_image, read_matrix
-from engine.files.psf import read_kernel
+from engine.models.blur.kernel_files import read_kernel
+from engine.reading.entries import Reading
+from engine.reading.images import read_image, read_matrix
 from tests.engine.files.samples import blur_scene, noise, saved, write_dicom, write_mat73, write_png
 
 

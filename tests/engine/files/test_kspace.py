@@ -9,10 +9,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 from engine.errors import InputError
-from engine.files.entries import Reading
-from engine.files.images import read_mask
-from engine.files.kspace import read_mri
-from engine.operators.masks import build_mask
+from engine.models.cartesian.kspace_files import read_mri
+from engine.models.cartesian.masks import build_mask
+from engine.reading.entries import Reading
+from engine.reading.images import read_mask
 from engine.scene import load_scene, open_scene, recipe_for
 from tests.engine.files.samples import (
     coil_maps,

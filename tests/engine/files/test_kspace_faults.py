@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from engine.errors import InputError
-from engine.operators.masks import build_mask
+from engine.models.cartesian.masks import build_mask
 from tests.engine.files.samples import coil_maps, fft, head, ifft, mri_scene, saved
 
 SHAPES = [(64, 64), (65, 79)]

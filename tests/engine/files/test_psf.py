@@ -3,9 +3,9 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import j1
 
-from engine.files.entries import Reading
-from engine.files.psf import read_kernel
-from engine.operators.kernels import build_kernel
+from engine.models.blur.kernel_files import read_kernel
+from engine.models.blur.kernels import build_kernel
+from engine.reading.entries import Reading
 
 
 def radii(side):

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from engine.files.entries import Reading
-from engine.files.images import read_image, read_mask
-from engine.files.psf import read_kernel
+from engine.models.blur.kernel_files import read_kernel
+from engine.reading.entries import Reading
+from engine.reading.images import read_image, read_mask
 from engine.scene import load_scene, recipe_for
 from tests.engine.files.samples import ifft, mri_scene
 

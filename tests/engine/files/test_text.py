@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from engine.errors import InputError
-from engine.files.formats.text import parse_table
-from engine.files.images import read_matrix
+from engine.reading.formats.text import parse_table
+from engine.reading.images import read_matrix
 from tests.engine.files.samples import seeded
 
 TABLE = [[0, 0.5, 0.25], [1, 2.5, -0.125]]

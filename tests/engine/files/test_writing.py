@@ -11,11 +11,11 @@ from PIL import Image
 
 from engine.errors import InputError
 from engine.files.atomic import atomic_write
-from engine.files.images import read_image, read_mask
-from engine.files.psf import read_kernel
 from engine.files.writing import check_output, save_array, save_result
-from engine.operators.kernels import build_kernel
-from engine.operators.masks import build_mask
+from engine.models.blur.kernel_files import read_kernel
+from engine.models.blur.kernels import build_kernel
+from engine.models.cartesian.masks import build_mask
+from engine.reading.images import read_image, read_mask
 from tests.engine.files.samples import blur_scene, fft, head, mri_scene, noise, saved
 
 READERS = {
@@ -114,7 +114,7 @@ def test_kernels_and_masks_can_be_saved_and_opened(tmp_path, end):
 
 
 def test_a_photograph_is_never_held_in_double_precision(tmp_path):
-    Image.fromarray(noise(600, 800, 3, dtype=np.uint8)).save(tmp_path / "a.jpg")
+    Image.fromarray(noise(1200, 1600, 3, dtype=np.uint8)).save(tmp_path / "a.jpg")
     save_result(tmp_path / "warm.png", read_image(tmp_path / "a.jpg").array, blur_scene(tmp_path / "a.jpg"))
     tracemalloc.start()
     scene = blur_scene(tmp_path / "a.jpg")

@@ -6,15 +6,17 @@ import pytest
 from scipy import ndimage, optimize
 
 from engine.errors import InputError
-from engine.operators.kernels import build_kernel
+from engine.methods.steps import finish
+from engine.models.blur.bases import Cosine, Fourier
+from engine.models.blur.kernels import build_kernel
+from engine.models.cartesian.basis import Sampling
+from engine.operators.bases import Gsvd
 from engine.problem import BlurProblem
-from engine.tikhonov.bases import Cosine, Fourier, Gsvd, Sampling
 from engine.tikhonov.examples import Plan, gather_examples
 from engine.tikhonov.learned import load_learned, save_learned
 from engine.tikhonov.learning import EXTRAS, Report, learn
 from engine.tikhonov.losses import Huber, Norm, parse_loss
 from engine.tikhonov.matrices import blur_matrix, regulariser_matrix
-from engine.tikhonov.steps import finish
 from engine.tikhonov.training import Training
 from tests.engine.tikhonov import dense
 

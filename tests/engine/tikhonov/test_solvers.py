@@ -8,14 +8,15 @@ import torch
 from scipy import linalg
 
 from engine.errors import InputError
+from engine.methods.steps import finish
+from engine.methods.tikhonov.iterative import Iterative
+from engine.methods.tikhonov.parameters import regulariser
+from engine.methods.tikhonov.search import LambdaSearch
+from engine.methods.tikhonov.spectrum import Spectrum
+from engine.models import model_of
+from engine.operators.conjugate_gradients import Accuracy
 from engine.problem import BlurProblem
-from engine.tikhonov.bases import basis_for, is_diagonal, planes
-from engine.tikhonov.choice import Search
-from engine.tikhonov.iterative import Iterative
 from engine.tikhonov.matrices import Matrices, blur_matrix, choose, regulariser_matrix
-from engine.tikhonov.regularisers import regulariser
-from engine.tikhonov.spectrum import Spectrum
-from engine.tikhonov.steps import finish
 from tests.engine.tikhonov import dense
 
 DIAGONAL = {
@@ -30,7 +31,7 @@ VARIANCE = 0.01
 
 
 def spectrum(problem, names):
-    return Spectrum(basis_for(problem, names), planes(problem))
+    return Spectrum(model_of(problem).basis(names), model_of(problem).planes())
 
 
 def matrices(rows, columns, regulariser_rows):
@@ -85,10 +86,10 @@ def assert_criteria(values, a, stacked, y, size):
 def test_transforms_match_dense_algebra(kind, names, lambdas):
     problem = DIAGONAL[kind]
     model, system = spectrum(problem, names), dense.system(problem, names, lambdas)
-    assert is_diagonal(problem)
+    assert model_of(problem).is_diagonal
     assert_close(model.solve(lambdas), dense.least_squares(*system))
     if kind != "MRI" or names not in (("dxx",), ("dyy",)):  # those leave the normal equations singular
-        assert_criteria(Search(model, lambdas, VARIANCE).values(lambdas), *system, linalg.norm(lambdas))
+        assert_criteria(LambdaSearch(model, lambdas, VARIANCE).values(lambdas), *system, linalg.norm(lambdas))
 
 
 def test_a_lopsided_stencil_and_the_naive_inverse():
@@ -105,7 +106,7 @@ def test_svd_and_gsvd_match_dense_algebra(kind):
     lambdas = (0.2, 0.05)[: len(problem.regularisers)]
     a, penalty, y = problem.a, stacked(problem, lambdas), problem.y
     assert_close(problem.solve(lambdas), dense.least_squares(a, penalty, y))
-    values = Search(problem, problem.scales, VARIANCE).values(lambdas)
+    values = LambdaSearch(problem, problem.scales, VARIANCE).values(lambdas)
     assert_criteria(values, a, penalty, y, linalg.norm(lambdas))
     left_out = [y[i] - a[i] @ dense.least_squares(np.delete(a, i, 0), penalty, np.delete(y, i)) for i in range(len(y))]
     assert values["heldout"] == pytest.approx(np.mean(np.square(left_out)), rel=1e-8)
@@ -149,19 +150,19 @@ ITERATIVE = {
 @pytest.mark.parametrize("kind", ITERATIVE)
 def test_the_iterative_solve_matches_dense_algebra(kind, names, lambdas):
     problem = ITERATIVE[kind]
-    assert not is_diagonal(problem)
-    model = Iterative(problem, names, dtype=torch.float64)
+    assert not model_of(problem).is_diagonal
+    model = Iterative(model_of(problem), names, dtype=torch.float64)
     model.operator.completes_coils = False
     *system, inside = iterative_system(model, problem, names, lambdas)
     assert_close(finish(model.solve(lambdas, tolerance=1e-10)), dense.least_squares(*system)[inside])
 
 
 def test_iterative_criteria_match_dense_algebra_on_what_is_not_hidden(monkeypatch):
-    monkeypatch.setattr("engine.operators.blur.Blur.tolerance", 0)
+    monkeypatch.setattr("engine.models.blur.operator.Blur.accuracy", Accuracy(60, 0))
     problem, (names, lambdas) = ITERATIVE["true borders"], CHOICES[1]
-    model = Iterative(problem, names, dtype=torch.float64)
+    model = Iterative(model_of(problem), names, dtype=torch.float64)
     a, penalty, y, _ = iterative_system(model, problem, names, lambdas)
-    seen, scored, probe = (each.numpy().ravel() for each in (model.partial.observed > 0, model.scored, model.probe))
+    seen, scored, probe = (each.numpy().ravel() for each in (model._partial.observed > 0, model._scored, model._probe))
     x, hat = dense.least_squares(a[seen], penalty, y[seen]), dense.hat(a[seen], penalty)
     r, probe = (y - a @ x)[seen], probe[seen]
     expected = (r @ r, probe @ (probe - hat @ probe), seen.sum(), np.sum((penalty @ x) ** 2), r @ hat @ r)
@@ -171,10 +172,10 @@ def test_iterative_criteria_match_dense_algebra_on_what_is_not_hidden(monkeypatc
 
 @pytest.mark.parametrize("criterion", ["gcv", "sure", "heldout", "lcurve", "discrepancy"])
 def test_the_minimiser_beats_a_fine_grid(criterion, monkeypatch):
-    monkeypatch.setattr("engine.tikhonov.choice.STEP_SECONDS", -1)  # interrupted after every evaluation
+    monkeypatch.setattr("engine.methods.tikhonov.search.STEP_SECONDS", -1)  # interrupted after every evaluation
     a, t = blur_matrix(dense.SYMMETRIC, 60), np.linspace(0, 1, 60)
     y = a @ np.sin(7 * t) + 0.1 * np.random.default_rng(0).standard_normal(60)
-    search = Search(Matrices(a, [regulariser_matrix("gradient", 60)], y), [0.5], VARIANCE)
+    search = LambdaSearch(Matrices(a, [regulariser_matrix("gradient", 60)], y), [0.5], VARIANCE)
     grid = [search.value(criterion, (lam,)) for lam in np.geomspace(0.01, 100, 200)]
     assert search.value(criterion, finish(search.minimise(criterion))) <= min(grid) + 1e-4 * np.ptp(grid)
 
@@ -183,7 +184,9 @@ def test_the_minimiser_beats_a_fine_grid(criterion, monkeypatch):
 def test_two_lambdas_are_minimised_together(criterion):
     stripes = np.sin(np.arange(32) * np.pi / 4) * np.ones((32, 1))  # rough across, flat down
     noisy = stripes + 0.1 * np.random.default_rng(0).standard_normal((32, 32))
-    search = Search(spectrum(BlurProblem(noisy, dense.SYMMETRIC, "periodic"), ("dxx", "dyy")), (0.25, 0.25), VARIANCE)
+    search = LambdaSearch(
+        spectrum(BlurProblem(noisy, dense.SYMMETRIC, "periodic"), ("dxx", "dyy")), (0.25, 0.25), VARIANCE
+    )
     across, down = found = finish(search.minimise(criterion))
     grid = [search.value(criterion, (x, y)) for x in np.geomspace(1e-3, 10, 15) for y in np.geomspace(1e-3, 10, 15)]
     assert down > 10 * across

@@ -7,18 +7,19 @@ import imageio.v3 as iio
 import numpy as np
 import pytest
 
-from engine import regions
 from engine.errors import InputError
-from engine.operators.kernels import build_kernel
-from engine.operators.masks import build_mask
-from engine.parameters import TikhonovParameters
+from engine.methods import regions
+from engine.methods.tikhonov import method, preview
+from engine.methods.tikhonov.parameters import TikhonovParameters
+from engine.methods.tikhonov.preview import Preview
+from engine.models.blur.kernels import build_kernel
+from engine.models.blur.model import blurred
+from engine.models.cartesian.masks import build_mask
+from engine.models.cartesian.model import sampled
 from engine.problem import BlurProblem
 from engine.records import Results
-from engine.settings import CRITERIA, Settings
-from engine.simulate import blurred, sampled
-from engine.tikhonov import preview, tuning
-from engine.tikhonov.preview import Preview
-from engine.tikhonov.tuning import complete_picks, reconstruct, tune
+from engine.settings import METHODS, Settings
+from engine.tuning import complete_picks, fill_landscape, restore, tune
 from tests.engine.tikhonov import dense
 
 SETTINGS = Settings(method="tikhonov", device="cpu")
@@ -35,8 +36,8 @@ def error(image, truth):
 
 
 def at(problem, lambdas, names=("gradient",), whole=True):
-    job = reconstruct(problem, SETTINGS, TikhonovParameters(lambdas, names), whole=whole)
-    return Results().run(job).picks["manual"].image
+    job = restore(problem, SETTINGS, TikhonovParameters(lambdas, names), whole=whole)
+    return Results().run(job).image
 
 
 def case(kind):
@@ -74,7 +75,7 @@ def test_auto_survives_jpeg_where_gcv_does_not(borders):
     )
 
 
-@pytest.mark.parametrize("criterion", CRITERIA["tikhonov"][1:])
+@pytest.mark.parametrize("criterion", METHODS["tikhonov"].criteria[1:])
 def test_each_criterion_can_decide(criterion):
     results = tuned(case("periodic")[0], criterion=criterion, sigma=0.03)
     assert results.summary.criterion == criterion
@@ -113,12 +114,14 @@ def test_the_naive_inverse_undoes_the_blur_and_blows_up_the_noise():
 def test_a_late_truth_scores_every_pick_and_finds_the_oracle(names):
     problem, truth = case("periodic")
     results = tuned(problem, regularisers=names)
+    centre = results.picks["result"].evaluation.parameters
+    results.run(fill_landscape(problem, SETTINGS, results.copy(), centre, truth=truth))
     results.run(complete_picks(problem, SETTINGS, results.copy(), truth))
-    assert set(results.picks) == {"result", "oracle", *CRITERIA["tikhonov"][1:]}
+    assert set(results.picks) == {"result", "oracle", *METHODS["tikhonov"].criteria[1:]}
     assert results.picks["oracle"].scores["psnr"] == max(pick.scores["psnr"] for pick in results.picks.values())
     assert "ssim" in results.picks["oracle"].evaluation.values
     assert any(each.stage == "landscape" for each in results.evaluations)
-    assert not any(update.evaluations for update in complete_picks(problem, SETTINGS, results, truth))
+    assert not any(update.evaluations for update in fill_landscape(problem, SETTINGS, results, centre, truth=truth))
 
 
 @pytest.mark.parametrize("kind", ["periodic", "reflexive", "real", "colour", "MRI"])
@@ -142,7 +145,7 @@ def test_a_large_image_is_tuned_on_a_region_and_restored_whole(borders, monkeypa
     problem, truth = blurred(np.tile(SCENE, (4, 1)), GAUSSIAN, borders, 0.03)
     monkeypatch.setattr(regions, "REGION_SIDE", 48)
     monkeypatch.setattr(regions, "TILE_SIDE", 8)
-    monkeypatch.setattr(tuning, "MOST_TUNED_PIXELS", 1000)
+    monkeypatch.setattr(method, "MOST_TUNED_PIXELS", 1000)
     results = tuned(problem, truth)
     results.run(complete_picks(problem, SETTINGS, results.copy(), truth))
     assert results.picks["lcurve"].image.shape == (48, 48) == results.summary.region[2:]
@@ -157,7 +160,10 @@ def test_coils_are_tuned_and_previewed():
 
 
 def test_a_diagonal_problem_needs_no_torch():
-    code = "from engine.tikhonov import learning, preview, tuning; import sys; sys.exit('torch' in sys.modules)"
+    code = (
+        "import sys, engine.tuning, engine.tikhonov.learning; from engine.methods.tikhonov import method, preview; "
+        "sys.exit('torch' in sys.modules)"
+    )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

@@ -1,1 +1,0 @@
-"""From the files that a recipe names to a problem."""

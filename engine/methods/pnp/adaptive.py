@@ -1,0 +1,109 @@
+"""The automatic search: a pattern search over `Space`, one candidate at a time on a CPU and in stencils on a GPU."""
+
+import math
+from collections.abc import Generator, Iterator, Sequence
+from itertools import product
+
+from engine.judging.decision import CriterionRule
+from engine.methods.pnp.evaluator import Batch, Evaluator
+from engine.methods.pnp.space import Point, Space
+from engine.records import Evaluation, loss
+
+SCALES = (1, 0.5, 0.25)
+FAINT_GAIN, CLEAR_GAIN = 0.002, 0.1  # of the best over the start, as a share of the criterion
+FAR_BUDGETS = 3
+WIDE_FROM = {"cuda": 6, "mps": 6}  # candidates in a batch; a CPU gains nothing from batches
+BOX = list(product((0, 1, -1, 2, -2), (0, 1, -1), (0, 1, -1)))
+STAR = [offset for offset in BOX if offset.count(0) >= 2]  # for a network too costly for the box
+
+
+class AdaptiveSearch:
+    def __init__(self, evaluator: Evaluator, space: Space, rule: CriterionRule) -> None:
+        self.evaluator, self.space, self.rule = evaluator, space, rule
+        # Whether weighted GCV agrees with held-out error shows only once the latter's minimum has been found.
+        self.is_bracketed = False
+        self.lowest = -math.inf  # log lambda
+        self.runs: dict[Point, list[Evaluation]] = {}
+        self.is_wide = evaluator.batch >= WIDE_FROM.get(evaluator.denoiser.device.type, math.inf)
+        self.stencil = BOX if evaluator.capacity >= 4 * len(BOX) else STAR
+
+    @property
+    def expected_evaluations(self) -> int:
+        points = {self.space.moved(self.space.start, offset) for offset in self.stencil}
+        return len(SCALES) * len(points) * 20 if self.is_wide else self.space.budget
+
+    def batches(self) -> Iterator[Batch]:
+        yield from self._in_stencils() if self.is_wide else self._along_axes()
+
+    def _losses(self) -> dict[Point, float]:
+        evaluations = [each for run in self.runs.values() for each in run]
+        criterion, _ = self.rule.given(evaluations if self.is_bracketed else [])
+        return {point: min(loss(each, criterion) for each in run) for point, run in self.runs.items()}
+
+    def _best(self) -> Point:
+        """Of equals the one with the largest lambda, which also leads out of a region where every run diverges."""
+        losses = self._losses()
+        return min(losses, key=lambda point: (losses[point], -point[0]))
+
+    def _gain(self) -> float:
+        losses = list(self._losses().values())
+        return (losses[0] - min(losses)) / (abs(min(losses)) or 1)
+
+    def _close_bracket(self) -> None:
+        """On the cliff's very edge an image breaks up before any criterion notices, so faint gains are not followed."""
+        if not self.is_bracketed and self._gain() < FAINT_GAIN:
+            self.lowest = min(self._best()[0], self.space.start[0] - self.space.strides[0]) - 1e-6
+        self.is_bracketed = True
+
+    def _try(self, origin: Point, offsets: Sequence[Sequence[float]]) -> Generator[Batch, None, bool]:
+        """Run the points at `offsets` from `origin`; say whether a new one became the best."""
+        moved = dict.fromkeys(self.space.moved(origin, each) for each in offsets)
+        points = [point for point in moved if point not in self.runs and point[0] >= self.lowest]
+        runs = yield from self.evaluator.run([*map(self.space.parameters, points)], "search", self.space.has_ended)
+        self.runs.update(zip(points, runs, strict=True))
+        return self._best() in points
+
+    def _along_axes(self) -> Iterator[Batch]:
+        yield from self._try(self.space.start, [(0, 0, 0)])
+        # lambda matters most: bracket its minimum first, in strides that grow and then shrink again.
+        stride = yield from self._sweep(0, 1, growth=2)
+        while (stride := stride / 2) >= 1:
+            yield from self._sweep(0, stride)
+        self._close_bracket()
+        yield from self._sweep(0, 1)
+        for scale in SCALES:
+            for axis, size in ((1, scale), (2, scale), (0, scale / 2)):
+                yield from self._sweep(axis, size)
+
+    def _sweep(self, axis: int, stride: float, growth: float = 1) -> Generator[Batch, None, float]:
+        """Walk along one axis, up or else down, for as long as that helps; give the last stride."""
+        for direction in (1, -1):
+            moves = 0
+            while self._can_afford_a_run(is_urgent=axis == 0 and stride >= 1):
+                offset = [direction * stride * (each == axis) for each in range(3)]
+                if not (yield from self._try(self._best(), [offset])):
+                    break
+                stride, moves = stride * (growth if moves else 1), moves + 1
+            if moves:
+                break
+        return stride
+
+    def _can_afford_a_run(self, is_urgent: bool) -> bool:
+        """A search whose start has proved clearly wrong may spend more on finding lambda."""
+        best = self._best()
+        is_far = is_urgent and not self._gain() < CLEAR_GAIN
+        spent = sum(map(len, self.runs.values())) + len(self.runs[best])
+        return len(self.runs) < 3 or spent <= self.space.budget * (FAR_BUDGETS if is_far else 1)
+
+    def _in_stencils(self) -> Iterator[Batch]:
+        centre = self.space.start
+        for scale in SCALES:
+            stride = scale
+            while stride >= scale:
+                yield from self._try(centre, [(stride * lam, scale * tau, scale * n) for lam, tau, n in self.stencil])
+                centre, previous = self._best(), centre
+                # A best lambda on the stencil's rim may lie much further out: stride on, then close in again.
+                on_rim = abs(centre[0] - previous[0]) > 1.9 * stride * self.space.strides[0]
+                stride *= 2 if on_rim and scale == 1 else 0.5
+            self._close_bracket()
+            centre = self._best()

@@ -1,0 +1,90 @@
+"""The coordinates in which the automatic search moves, and where it starts.
+
+A point is (log lambda, log of the first tau, log of the iterations that mu takes to arrive). Good parameters
+lie along a curved ridge in (mu0, alpha, lambda), but nearly along the axes here, and a move along either of the first
+two leaves the length of a run as it is.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.methods.pnp.parameters import QUIETEST, PnpParameters
+from engine.models.starts import SearchStart
+from engine.records import Evaluation, loss
+from engine.settings import Algorithm
+
+Point = tuple[float, ...]
+
+
+class Pace(NamedTuple):
+    """How an algorithm's runs go. mu = lambda / tau^2 has no unit, and says how far a run has come."""
+
+    earliest_end: float  # mu
+    arrival: float  # the mu near which the best iterate lies
+    latest_end: float
+    patience: int  # a run ends after this many iterations without progress
+    progress: float  # the least fall of a criterion that counts, as a share of it
+
+
+PACES: dict[Algorithm, Pace] = {"hqs": Pace(0.006, 0.06, 0.6, 2, 2e-3), "admm": Pace(0.25, 0.4, 0.8, 3, 0)}
+LONGEST_RUN = 100
+CONTRAST_DEVIATIONS = 5  # of the first image
+CONTRAST_RANGE = 0.01, 1.2  # as shares of its peak
+SHORTEST_RUN = 4
+# What float32 and the denoiser can do: log lambda and log tau for a contrast of 1, and the log of the length.
+LOWEST, HIGHEST = (-28, -9, math.log(2)), (2, 0.6, math.log(50))
+
+
+@dataclass(frozen=True)
+class Space:
+    algorithm: Algorithm
+    start: Point
+    strides: Point  # the first move along each axis
+    contrast: float
+    budget: int  # iterations that a search spends one candidate at a time
+    watched: tuple[str, ...]
+    lowest: float = -math.inf  # log lambda
+
+    def moved(self, point: Point, offsets: Sequence[float]) -> Point:
+        """`point`, plus `offsets` times the first strides, kept within bounds."""
+        units = math.log(self.contrast) * np.array([2, 1, 0])
+        low, high = np.maximum(units + LOWEST, (self.lowest, -math.inf, -math.inf)), units + HIGHEST
+        return tuple(np.clip(np.add(point, np.multiply(offsets, self.strides)), low, high).round(9).tolist())
+
+    def parameters(self, point: Point) -> PnpParameters:
+        lam, tau, length = map(math.exp, point)
+        mu0 = lam / tau**2
+        alpha = max(PACES[self.algorithm].arrival / mu0, 2) ** (1 / (length - 1))
+        return PnpParameters(LONGEST_RUN, mu0, alpha, lam, self.algorithm, turning=True)
+
+    def has_ended(self, run: Sequence[Evaluation]) -> bool:
+        """Whether further iterations are unlikely to lower any watched criterion."""
+        last = run[-1].parameters
+        assert isinstance(last, PnpParameters)
+        mu, pace = last.mu0 * last.alpha ** (last.iterations - 1), PACES[self.algorithm]
+        if len(run) <= pace.patience or mu < pace.earliest_end:
+            return False
+
+        def has_fallen(name: str) -> bool:
+            losses = [loss(each, name) for each in run]
+            before, now = min(losses[: -pace.patience]), min(losses[-pace.patience :])
+            return before - now > pace.progress * abs(now)
+
+        return mu >= pace.latest_end or not any(map(has_fallen, self.watched))
+
+
+def space_for(start: SearchStart, first_image: np.ndarray, sigma: float, watched: tuple[str, ...]) -> Space:
+    magnitude = np.abs(first_image).astype(float)
+    peak = float(magnitude.max()) or 1.0
+    contrast = float(np.clip(CONTRAST_DEVIATIONS * magnitude.std(), *np.multiply(CONTRAST_RANGE, peak)))
+    sigma = max(sigma, QUIETEST * contrast)
+    lam = start.weight * sigma**2
+    tau = float(np.clip(contrast * start.first_tau.at(sigma / contrast), *np.multiply(start.tau_range, sigma)))
+    length = float(np.clip(start.length.at(sigma / contrast), SHORTEST_RUN, start.longest))
+    lowest = math.log(start.least_weight * lam) if start.least_weight else -math.inf
+    point = math.log(lam), math.log(tau), math.log(length)
+    return Space(start.algorithm, point, start.strides, contrast, start.budget, watched, lowest)

@@ -1,0 +1,96 @@
+"""Large images: the part on which to tune, and the overlapping tiles in which to restore the whole."""
+
+import math
+from collections.abc import Callable, Generator
+from itertools import pairwise, product
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from engine.methods.steps import within
+from engine.models.protocol import ForwardModel
+from engine.problem import Region
+from engine.records import Update
+
+REGION_SIDE = 256
+TILE_SIDE = 512
+WHOLE_UP_TO, WHOLE_UP_TO_PERIODIC = 2.25, 4  # regions' worth of pixels
+TRUSTED_SHARE = 0.99  # of the pixels of a cell that counts
+MARGIN = 24  # pixels around a tile, besides most of the model's reach
+CELLS = 8  # a region is placed to within this fraction of its side
+
+
+def choose_region(model: ForwardModel, wanted: Region | None = None) -> Region | None:
+    """Where to tune: `wanted`, moved and grown to fit, or else the part richest in edges. None is the whole."""
+    if model.tiling is None:
+        return None
+    (reach, wraps), problem = model.tiling, model.problem
+    if wanted is not None:
+        height, width = (
+            min(max(size, 2 * reach, 32), side) for size, side in zip(wanted[2:], problem.shape, strict=True)
+        )
+        top, left = (
+            min(max(wanted.top, 0), problem.shape[0] - height),
+            min(max(wanted.left, 0), problem.shape[1] - width),
+        )
+        return None if (height, width) == problem.shape else Region(top, left, height, width)
+    height, width = (min(max(REGION_SIDE, 3 * reach), side) for side in problem.shape)
+    # A part has real borders, whose data step costs more than a periodic one.
+    if math.prod(problem.shape) <= (WHOLE_UP_TO_PERIODIC if wraps else WHOLE_UP_TO) * height * width:
+        return None
+    return _richest(model, height, width)
+
+
+def _richest(model: ForwardModel, height: int, width: int) -> Region:
+    problem, tall, wide = model.problem, height // CELLS, width // CELLS
+    rows, columns = problem.shape[0] // tall, problem.shape[1] // wide
+    image, untrusted = model.first_image(), model.untrusted_pixels()
+
+    def cells(array: np.ndarray, row: int) -> np.ndarray:
+        return array[row * tall : (row + 1) * tall, : columns * wide].reshape(tall, columns, wide, -1).swapaxes(0, 1)
+
+    detail = np.empty((rows, columns))
+    for row in range(rows):
+        # The square root favours edges everywhere over a few strong ones.
+        detail[row] = np.sqrt(cells(image, row).std((1, 2)).mean(-1))
+        if untrusted is not None:
+            detail[row] *= 1 - cells(untrusted, row).mean((1, 2, 3)) > TRUSTED_SHARE
+    totals = sliding_window_view(detail, (CELLS, CELLS)).sum((2, 3))
+    row, column = map(int, np.unravel_index(totals.argmax(), totals.shape))
+    return Region(
+        min(row * tall, problem.shape[0] - height), min(column * wide, problem.shape[1] - width), height, width
+    )
+
+
+def in_tiles(
+    model: ForwardModel, restore: Callable[[ForwardModel], Generator[Update, None, np.ndarray]]
+) -> Generator[Update, None, np.ndarray]:
+    """Blend `restore(tile)` over the image."""
+    if model.tiling is None:
+        return (yield from restore(model))
+    (reach, wraps), problem = model.tiling, model.problem
+    margin = MARGIN + reach * 3 // 4
+    core = max(TILE_SIDE, 4 * margin)
+    if max(problem.shape) <= core + 2 * margin:
+        return (yield from restore(model))
+    whole = np.zeros(problem.image_shape, np.complex64 if model.gives_complex else np.float32)
+    tiles = list(product(*(_strips(side, core, margin, wraps) for side in problem.shape)))
+    for index, ((rows, row_weights), (columns, column_weights)) in enumerate(tiles):
+        image = yield from within(restore(model.part(rows, columns)), index / len(tiles), (index + 1) / len(tiles))
+        weights = np.outer(row_weights, column_weights)
+        used = np.ix_(row_weights > 0, column_weights > 0)
+        whole[np.ix_(rows[row_weights > 0], columns[column_weights > 0])] += (image.T * weights.T).T[used]
+    return whole
+
+
+def _strips(side: int, core: int, margin: int, wraps: bool) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Along one axis: each tile's pixels, and weights that fade between neighbours and sum to 1 everywhere."""
+    strips = []
+    for start, end in pairwise(np.linspace(0, side, math.ceil(side / core) + 1).round().astype(int)):
+        pixels = np.arange(start - margin, end + margin)
+        inside = (pixels >= 0) & (pixels < side)
+        rising = (0.5 + (pixels + 0.5 - start) / margin).clip(0, 1) if start > 0 else 1
+        falling = (0.5 + (end - pixels - 0.5) / margin).clip(0, 1) if end < side else 1
+        weights = inside * np.float32(1) * rising * falling
+        strips.append((pixels % side, weights) if wraps else (pixels[inside], weights[inside]))
+    return strips

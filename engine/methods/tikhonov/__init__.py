@@ -1,0 +1,1 @@
+"""Tikhonov regularisation of an image."""

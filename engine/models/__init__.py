@@ -1,0 +1,17 @@
+"""The forward models. Each subclass of `ForwardModel` lists itself in `MODELS` as it is defined."""
+
+from engine.errors import InputError
+from engine.models.blur import model as _blur  # noqa: F401
+from engine.models.cartesian import model as _cartesian  # noqa: F401
+from engine.models.protocol import MODELS, ForwardModel
+from engine.problem import Problem
+
+
+def model_named(kind: str) -> type[ForwardModel]:
+    if kind not in MODELS:
+        raise InputError(f"there is no forward model named {kind!r}; this program has {', '.join(MODELS)}")
+    return MODELS[kind]
+
+
+def model_of(problem: Problem) -> ForwardModel:
+    return model_named(problem.kind)(problem)

@@ -1,0 +1,1 @@
+"""Blur by a kernel that is the same all over the image."""

@@ -1,0 +1,167 @@
+"""The level and colour of the noise, from the measurement alone."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from scipy.ndimage import gaussian_filter
+
+from engine.estimation.compression import compression_error, grey_level
+from engine.estimation.patches import WHITE_UP_TO, Patches
+from engine.models.blur.narrowness import is_narrow, is_sharp
+from engine.models.blur.pixels import Pixels, part_of
+from engine.models.noise import Noise
+from engine.problem import BlurProblem, Region
+
+SAMPLE_SIDE = 512  # a larger image is judged by its middle
+LOWEST_FREQUENCY = 0.08  # cycles a pixel: below this, images follow no law and noise does not show
+FEWEST_FREQUENCIES = 300  # in a band, for its floor to mean something
+SLOPES = np.linspace(1.5, 5, 15)
+CORRELATED_FROM = 2.2  # `noise_colour`; white noise stayed below 2, and JPEG, captures and smoothed noise lay above
+MOST_COLOUR = 15
+COARSEST_ROUNDING = 0.01  # of the range: a drawing has few levels, but is exact
+ROUNDING_BIAS = 1.3  # rounding that no noise dithers does as much harm as this many times its deviation
+ABOVE_ROUNDING = 1.4  # a smooth picture that was only rounded shows up to this many times that error as compression
+COMPRESSION_SHARE = 0.6  # of sigma, from which the noise counts as compression's
+COMPRESSION_BIAS = 1.35  # its error lies at the picture's own frequencies, where it does more harm
+MOSTLY_WHITE = 0.75  # of the spectrum's floor, if flat patches show as much
+SILENT, FAINT = 5e-5, 2e-3  # of the range
+BRIGHT_QUANTILE = 0.98
+
+Character = Literal["white", "unclear", "hidden", "correlated", "compression", "rounding", "none"]
+
+
+@dataclass(frozen=True, eq=False)
+class BlurNoise(Noise):
+    """Its `character` is what the evidence shows.
+
+    white: flat patches have a flat spectrum. unclear: they have not, but the kernel's stop band shows a floor.
+    hidden: there is no stop band either, so the noise lies somewhere under the finest detail.
+    rounding, none: flat patches have no noise at all, in a picture of 8 bits or of more.
+    """
+
+    character: Character = "white"
+
+    @property
+    def is_correlated(self) -> bool:
+        return self.character in ("correlated", "compression")
+
+
+def estimate_noise(whole: Pixels) -> BlurNoise:
+    middle = _middle(whole)
+    image = middle.filled - middle.filled.dtype.type(whole.black)
+    if not (unit := float(np.abs(image).max())):
+        return BlurNoise(0, 0, character="none")
+    patches = Patches(image, middle.exact)
+    rounding = min(grey_level(middle.problem.measured) / 12**0.5, COARSEST_ROUNDING * unit)
+    is_present = np.ones(image.shape, bool) if middle.problem.missing is None else ~middle.problem.missing
+    compression = compression_error(middle.problem.measured, is_present)
+    if (flattest := patches.flattest()) and is_narrow(whole.problem.kernel):
+        noise = _from_patches(*flattest, rounding, compression, is_sharp(whole.problem.kernel))
+    else:
+        compression = compression if compression > ABOVE_ROUNDING * rounding else 0
+        noise = _from_spectrum(replace(middle.problem, measured=image), middle.exact, flattest, rounding, compression)
+    if noise.character in ("compression", "rounding", "none") or (line := patches.variance_line()) is None:
+        return noise
+
+    # Photon noise: the variance is floor + slope (brightness - level).
+    level, floor, slope = line
+    brightness = gaussian_filter(whole.filled - whole.black, 1, axes=(0, 1))
+    variances = floor + slope * np.maximum(brightness - level, 0)
+    mean, bright = float(variances.mean()), float(np.quantile(variances, BRIGHT_QUANTILE))
+    return BlurNoise(mean**0.5, max(noise.strongest, bright**0.5), np.sqrt(variances / mean), noise.character)
+
+
+def _middle(whole: Pixels) -> Pixels:
+    problem = whole.problem
+    height, width = np.minimum(problem.shape, np.maximum(problem.kernel.shape, SAMPLE_SIDE)).tolist()
+    if (height, width) == problem.shape:
+        return whole
+    middle = Region((problem.shape[0] - height) // 2, (problem.shape[1] - width) // 2, height, width)
+    return Pixels(part_of(problem, middle.slices))
+
+
+def _from_patches(variance: float, excess: float, rounding: float, compression: float, sharp: bool) -> BlurNoise:
+    """For a kernel without a stop band, under which a spectrum cannot tell noise from detail."""
+    sigma = max(math.hypot(variance**0.5, compression), rounding)
+    if variance < rounding**2:
+        compression = max(compression, ROUNDING_BIAS * rounding)
+    if compression > COMPRESSION_SHARE * sigma:
+        return BlurNoise(sigma, COMPRESSION_BIAS * max(sigma, compression), character="compression")
+    if excess < WHITE_UP_TO:
+        return BlurNoise(sigma, sigma)
+    if sharp:  # the spectrum is still falling, and is taken to fall on as steeply
+        return BlurNoise(sigma / excess**2, sigma / excess**2, character="hidden")
+    return BlurNoise(sigma, sigma, character="unclear")
+
+
+def _from_spectrum(
+    problem: BlurProblem, exact: np.ndarray, flattest: tuple[float, float] | None, rounding: float, compression: float
+) -> BlurNoise:
+    unit = float(np.abs(problem.measured).max())
+    floor = unit * (_floor(*_periodogram(problem, unit)) / max(float(exact.mean()), 0.1)) ** 0.5
+    white, excess = (flattest[0] ** 0.5, flattest[1]) if flattest else (math.inf, math.inf)
+    if not compression and not exact.all():  # the rim of a gap is as sharp as noise
+        floor = min(floor, 2 * white)
+    sigma = max(floor, rounding)
+    if not compression and min(white, sigma) < SILENT * unit and sigma < FAINT * unit:
+        return BlurNoise(sigma, rounding or min(white, sigma), character="rounding" if rounding else "none")
+    is_compression = compression > COMPRESSION_SHARE * sigma and not MOSTLY_WHITE * sigma < white < math.inf
+    if (colour := noise_colour(problem)) >= CORRELATED_FROM:
+        # Correlated noise is stronger where the image lies than at the high frequencies where sigma was read.
+        strongest = sigma * math.sqrt(2 * min(colour, MOST_COLOUR))
+        return BlurNoise(sigma, strongest, character="compression" if is_compression else "correlated")
+    if is_compression:
+        return BlurNoise(sigma, COMPRESSION_BIAS * max(sigma, compression), character="compression")
+    return BlurNoise(sigma, sigma, character="white" if excess < WHITE_UP_TO else "unclear")
+
+
+def noise_colour(problem: BlurProblem) -> float:
+    """How many times stronger the noise is at middle frequencies than at high ones: about 1 if it is white.
+
+    Compression, demosaicing and resampling all raise it. Two pairs of bands must agree, because a band in which the
+    image drowns the noise gives an arbitrary floor.
+    """
+    power, gain, radius = _periodogram(problem, float(np.abs(problem.measured).max()) or 1.0)
+
+    def floor(low: float, high: float) -> float:
+        band = (radius > low) & (radius < high)
+        return _floor(power[band], gain[band], radius[band]) + 1e-30 if band.sum() >= FEWEST_FREQUENCIES else np.nan
+
+    return float(np.nan_to_num(np.minimum(floor(0.12, 0.3) / floor(0, 1), floor(0.25, 0.38) / floor(0.42, 1)), nan=1))
+
+
+def _periodogram(problem: BlurProblem, unit: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """|Y|^2, |H|^2 and |f| at each frequency."""
+    shape = problem.shape
+    pixels = np.moveaxis(np.atleast_3d(problem.measured / unit), -1, 0).astype(float)
+    gain = np.abs(np.fft.rfft2(problem.kernel, shape)) ** 2
+    if problem.borders != "periodic":
+        # A window keeps the jump between opposite edges out of the spectrum. It also smears |H|^2 a little.
+        window = np.outer(*(np.sin(np.pi * (np.arange(side) + 0.5) / side) for side in shape))
+        window /= np.sqrt(np.mean(window**2))
+        pixels = window * (pixels - pixels.mean((1, 2), keepdims=True))
+        overlap = np.fft.irfft2(np.abs(np.fft.rfft2(window)) ** 2, shape) / window.size
+        gain = np.fft.rfft2(np.fft.irfft2(gain, shape) * overlap).real
+    power = (np.abs(np.fft.rfft2(pixels, norm="ortho")) ** 2).mean(0)
+    radius = np.hypot(np.fft.fftfreq(shape[0])[:, None], np.fft.rfftfreq(shape[1]))
+    return power.ravel(), gain.ravel(), radius.ravel()
+
+
+def _floor(power: np.ndarray, gain: np.ndarray, radius: np.ndarray) -> float:
+    """The v that, with some a and p, best explains E power = gain a radius^-p + v (Whittle's likelihood)."""
+    used = (radius >= min(LOWEST_FREQUENCY, radius.max() / 2)) & (radius > 0)
+    if not power[used].any():
+        return 0.0
+    power, gain, radius = power[used], gain[used].clip(1e-12), radius[used]
+    cells = (np.log2(gain) + 50).clip(0, 63).astype(int) * 64 + (60 * radius).astype(int)
+    counts = np.bincount(cells)
+    power, gain, radius = (np.bincount(cells, each)[counts > 0] / counts[counts > 0] for each in (power, gain, radius))
+    counts = counts[counts > 0]
+    # Given p and the ratio a / v, the best v is a mean; so search those two on a grid.
+    signal = gain * radius ** -SLOPES[:, None]
+    ratios = np.geomspace(1e-2, 1e10, 200)[:, None, None]
+    model = 1 + ratios * signal / signal.max(-1, keepdims=True)
+    floors = (power / model) @ counts / counts.sum()
+    return float(floors.flat[np.argmin(np.log(floors) + np.log(model) @ counts / counts.sum())])

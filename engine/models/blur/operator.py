@@ -1,0 +1,164 @@
+"""Convolution with periodic, real or reflexive borders."""
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from engine.operators.conjugate_gradients import Accuracy, conjugate_gradients
+from engine.operators.fourier import frequencies, response
+from engine.operators.linear import Operator, Penalty, Weights
+from engine.operators.tensors import dot
+from engine.problem import BlurProblem
+
+WEIGHT_FLOOR = 0.02  # in W = 1 / (|H|^2 + floor)
+FILL_REACH = 3  # pixels from which a hidden one takes its first value
+
+
+class Blur(Operator):
+    """A periodic convolution on a canvas, of which a window is observed.
+
+    With periodic borders the canvas is the image. With real borders it is larger by the kernel's reach, so nothing
+    that is observed has wrapped around.
+    """
+
+    accuracy = Accuracy(60, 1e-3)
+
+    def __init__(self, problem: BlurProblem, device: torch.device | str, dtype: torch.dtype | None = None) -> None:
+        super().__init__(problem.shape, device, dtype)
+        self.canvas, (top, left) = self._layout(problem)
+        self.margins = (left, self.canvas[1] - self.shape[1] - left, top, self.canvas[0] - self.shape[0] - top)
+        self.window = (..., slice(top, top + self.shape[0]), slice(left, left + self.shape[1]))
+        self.spectrum = self._transform(problem.kernel)
+        self.gain = self.spectrum.abs().square()
+
+    def _layout(self, problem: BlurProblem) -> tuple[tuple[int, int], tuple[int, int]]:
+        """The canvas, and where the image's corner lies on it."""
+        if problem.borders == "periodic":
+            return self.shape, (0, 0)
+        height, width = (
+            _fast_size(side + size - 1) for side, size in zip(self.shape, problem.kernel.shape, strict=True)
+        )
+        return (height, width), ((height - self.shape[0]) // 2, (width - self.shape[1]) // 2)
+
+    def _transform(self, stencil: np.ndarray) -> Tensor:
+        spectrum = response(stencil, *frequencies(self.canvas))
+        return torch.tensor(spectrum[None], dtype=self.dtype.to_complex(), device=self.device)
+
+    def periodic(self, x: Tensor, gains: Tensor) -> Tensor:
+        """A convolution on the whole canvas."""
+        return torch.fft.irfft2(torch.fft.rfft2(x) * gains, self.canvas)
+
+    def crop(self, x: Tensor) -> Tensor:
+        return x[self.window]
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.periodic(x, self.spectrum)[self.window]
+
+    def adjoint(self, y: Tensor) -> Tensor:
+        return self.periodic(F.pad(y, self.margins), self.spectrum.conj())
+
+    def power(self, stencil: np.ndarray) -> Tensor:
+        return self._transform(stencil).abs().square()
+
+    def filter(self, x: Tensor, gains: Tensor) -> Tensor:
+        return self.periodic(x, gains)
+
+    def extend(self, image: Tensor) -> Tensor:
+        """The edge pixels stand in for what lies beyond."""
+        padded = F.pad(image.reshape(-1, *image.shape[-3:]), self.margins, "replicate")
+        return padded.view(*image.shape[:-2], *self.canvas)
+
+    def start(self, y: Tensor, observed: Tensor, hidden: Tensor | None = None) -> Tensor:
+        """y, with each hidden pixel replaced by the mean of the visible ones around it."""
+        if hidden is None:
+            return self.extend(y)
+        visible = 1 - hidden
+        total, count = (
+            F.avg_pool2d(part.reshape(-1, *y.shape[-2:]), 2 * FILL_REACH + 1, 1, FILL_REACH).view(part.shape)
+            for part in (visible * y, visible)
+        )
+        return self.extend(torch.where(visible > 0, y, total / count.clamp_min(1e-6)))
+
+    def solve(
+        self, y: Tensor, observed: Tensor | None, x: Tensor, penalty: Penalty, guess: Tensor, accuracy: Accuracy
+    ) -> Tensor:
+        denominator = (self.gain + penalty).clamp_min(torch.finfo(self.dtype).tiny ** 0.5)
+        inverse = self.spectrum.conj() / denominator
+        if self.canvas == self.shape and observed is None:
+            # z = (H'y + P x) / (|H|^2 + P)
+            return torch.fft.irfft2(
+                inverse * torch.fft.rfft2(y) + penalty / denominator * torch.fft.rfft2(x), self.canvas
+            )
+        # The answer is the periodic one for data whose unobserved part is filled in so as to leave no residual there:
+        # z = x + H' r / (|H|^2 + P) with U G r = 0, where G = P / (|H|^2 + P) and U keeps the unobserved pixels.
+        # Conjugate gradients find the fill, with U G^-1 U standing in for the inverse of U G U.
+        observed = y.new_ones(self.shape) if observed is None else observed
+        unobserved, leftover = 1 - F.pad(observed, self.margins), penalty / denominator
+        blurred = self.periodic(x, self.spectrum)
+        fill = blurred if guess is x else self.periodic(guess, self.spectrum)
+        residual = torch.where(unobserved > 0, fill, F.pad(y, self.margins)) - blurred
+
+        left = self.periodic(residual, leftover)
+        undo = 1 / leftover.clamp_min(1e-6)
+        correction = conjugate_gradients(
+            lambda r: self.periodic(r, leftover).mul_(unobserved),
+            unobserved * left,
+            dot(residual, left),
+            accuracy,
+            lambda r: self.periodic(r, undo).mul_(unobserved),
+        )
+        return x + self.periodic(residual - correction, inverse)
+
+
+class ReflexiveBlur(Blur):
+    """The scene is the image mirrored at its edges: a periodic convolution of four mirrored copies."""
+
+    def __init__(self, problem: BlurProblem, device: torch.device | str, dtype: torch.dtype | None = None) -> None:
+        super().__init__(problem, device, dtype)
+        # Averaged over both mirror images, |H|^2 is what the DCT diagonalises; for a symmetric kernel it is A'A.
+        self.mirrored_gain = self.power(problem.kernel)
+
+    def _layout(self, problem: BlurProblem) -> tuple[tuple[int, int], tuple[int, int]]:
+        return (2 * self.shape[0], 2 * self.shape[1]), (0, 0)
+
+    def filter(self, x: Tensor, gains: Tensor) -> Tensor:
+        for axis in (-2, -1):
+            x = torch.cat([x, x.flip(axis)], axis)
+        return self.periodic(x, gains)[self.window]
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.filter(x, self.spectrum)
+
+    def adjoint(self, y: Tensor) -> Tensor:
+        x = super().adjoint(y)
+        for axis in (-2, -1):
+            near, far = x.chunk(2, axis)
+            x = near + far.flip(axis)
+        return x
+
+    def power(self, stencil: np.ndarray) -> Tensor:
+        return (super().power(stencil) + super().power(stencil[::-1])) / 2
+
+    def extend(self, image: Tensor) -> Tensor:
+        return image
+
+    def normal_gains(self) -> Tensor:
+        return self.mirrored_gain
+
+    solve = Operator.solve
+
+
+def residual_weights(blur: Blur) -> Weights:
+    """W = 1 / (|H|^2 + floor), which undoes the blur as far as that is safe."""
+    gains = 1 / (blur.gain + WEIGHT_FLOOR)
+    diagonal = torch.fft.irfft2(gains, blur.canvas)[0, 0, 0]
+    return Weights(lambda residual: blur.crop(blur.periodic(F.pad(residual, blur.margins), gains)), diagonal)
+
+
+def _fast_size(least: int) -> int:
+    """The next multiple of 8, which the denoiser takes as it is, that has only the small factors an FFT likes."""
+    eighth = -(-least // 8)
+    while (2 * 3 * 5 * 7) ** 16 % eighth:
+        eighth += 1
+    return 8 * eighth

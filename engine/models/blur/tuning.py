@@ -1,0 +1,98 @@
+"""How the parameters for a blur are chosen: the pixels to hide, the criterion, and where PnP's search starts."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from engine.judging.decision import Agreement, CriterionRule
+from engine.judging.holdout import HoldOut
+from engine.models.blur.narrowness import is_compact, is_narrow, is_sharp, noise_gain
+from engine.models.starts import PowerLaw, SearchStart, Strides
+from engine.problem import BlurProblem
+
+if TYPE_CHECKING:
+    from engine.models.blur.noise import BlurNoise
+
+# Blocks are hidden on a lattice and scored without their rim, so noise shared with neighbours cannot be predicted.
+HIDDEN_BLOCK = 5  # pixels a side; a compact kernel does not reach across that, so under it single pixels are hidden
+HIDDEN_SPACING = 3  # blocks
+ERROR_POWER = 1  # a few blocks on edges, which no candidate predicts, would outweigh the rest if squared
+
+PERIODIC = CriterionRule("wgcv", "Weighted GCV decided, because the blur wraps around and the noise looks white.")
+NOISE_FREE = CriterionRule("wgcv", "Weighted GCV decided, because the flat parts of the image show no noise.")
+SHARP = CriterionRule(
+    "wgcv", "Weighted GCV decided, because with hardly any blur hidden pixels would test filling in, not denoising."
+)
+UNSEEN = CriterionRule(
+    "wgcv",
+    "λ follows from the measured error of rounding or compression, which no criterion can see under so narrow a blur. "
+    "Weighted GCV chose K.",
+)
+UNDER_DETAIL = CriterionRule(
+    "wgcv", "λ was kept small, because any noise is fainter than the picture's finest detail. Weighted GCV chose K."
+)
+CORRELATED = CriterionRule(
+    "guarded", "Guarded held-out error decided, because the noise is correlated, and GCV would take it for detail."
+)
+UNCONFIRMED = "decided, because hidden pixels do not confirm weighted GCV's pick."
+BY_BLOCKS = CriterionRule("guarded", f"Guarded held-out error {UNCONFIRMED}", Agreement(heldout=1.15, wgcv=1.075))
+BY_PIXELS = CriterionRule("heldout", f"Held-out error {UNCONFIRMED}", Agreement(heldout=1.03, wgcv=1.075))
+
+# For a kernel whose `noise_gain` is 1.
+ALL_DATA = SearchStart("hqs", 0.165, PowerLaw(0.8, 0.09), PowerLaw(8.2, -0.13), Strides(0.25, 0.7, 0.35), 115)
+# A lower first tau keeps mu0, and so the iterative data step, well conditioned.
+HELD_OUT = replace(ALL_DATA, first_tau=PowerLaw(0.55), length=PowerLaw(10, -0.2), budget=130, tau_range=(4, 100))
+WEIGHT_EXPONENT, LENGTH_EXPONENT = 0.31, -0.14  # of the noise gain
+TWO_CRITERIA_BUDGET, NARROW_BUDGET = 180, 80
+LAMBDA_ONLY, NARROW, FIXED = Strides(0.5, 0, 0), Strides(0.4, 0.7, 0), Strides(0, 0, 0)
+LEAST_WEIGHT = 0.85  # where the noise is known, and the cliff just below the start may be hidden from GCV
+
+
+def hold_out(kernel: np.ndarray, noise: "BlurNoise", exact: np.ndarray, seed: int) -> HoldOut:
+    block, rim = (1, 0) if is_compact(kernel) and not noise.is_correlated else (HIDDEN_BLOCK, 1)
+    random, period = np.random.default_rng(seed), HIDDEN_SPACING * block
+    places = [(np.arange(side) - random.integers(min(period, side - block))) % period for side in exact.shape[:2]]
+
+    def lattice(low: int, high: int) -> np.ndarray:
+        squares = np.outer(*((place >= low) & (place < high) for place in places))
+        return np.broadcast_to(squares.T, exact.T.shape).T
+
+    scored = (lattice(rim, block - rim) & exact).astype(np.float32)
+    return HoldOut.scoring(lattice(0, block), scored, ERROR_POWER, 1 - 1 / HIDDEN_SPACING**2)
+
+
+def criterion_rule(problem: BlurProblem, noise: "BlurNoise") -> CriterionRule:
+    if is_narrow(problem.kernel):
+        if noise.character == "compression":
+            return UNSEEN
+        if noise.character == "hidden":
+            return UNDER_DETAIL
+        return SHARP if is_sharp(problem.kernel) else BY_PIXELS
+    if noise.character in ("rounding", "none"):
+        return NOISE_FREE
+    if noise.is_correlated:
+        return CORRELATED
+    if problem.borders == "periodic":
+        return PERIODIC
+    return BY_PIXELS if is_compact(problem.kernel) else BY_BLOCKS
+
+
+def search_start(kernel: np.ndarray, noise: "BlurNoise", rule: CriterionRule) -> SearchStart:
+    gain = noise_gain(kernel)
+    start = HELD_OUT
+    if not rule.holds_out:
+        start = replace(
+            ALL_DATA, length=ALL_DATA.length._replace(factor=ALL_DATA.length.factor * gain**LENGTH_EXPONENT)
+        )
+    start = replace(start, weight=start.weight * gain**WEIGHT_EXPONENT)
+    if rule is UNSEEN:
+        return replace(start, strides=FIXED)
+    if rule is UNDER_DETAIL:  # one tau, and no stronger one before it that GCV could prefer
+        return replace(start, strides=FIXED, tau_range=(1, 1), length=PowerLaw(4))
+    if is_narrow(kernel):
+        is_known = noise.character == "white" and noise.profile is None
+        return replace(start, strides=NARROW, budget=NARROW_BUDGET, least_weight=LEAST_WEIGHT * is_known)
+    if noise.is_correlated or rule is NOISE_FREE:  # no criterion ranks the schedules better
+        return replace(start, strides=LAMBDA_ONLY, least_weight=LEAST_WEIGHT * (noise.character == "rounding"))
+    return replace(start, budget=TWO_CRITERIA_BUDGET) if rule.agreement else start

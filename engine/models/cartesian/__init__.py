@@ -1,0 +1,1 @@
+"""MRI whose samples lie on a grid, from one coil or several."""

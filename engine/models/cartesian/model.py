@@ -1,0 +1,152 @@
+"""The forward model of Cartesian MRI."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from engine.errors import InputError
+from engine.judging.decision import CriterionRule
+from engine.judging.holdout import HoldOut, random_share
+from engine.models.cartesian.kspace_files import holds_complex, read_mri
+from engine.models.cartesian.loading import MASK, load_mask, load_scan
+from engine.models.cartesian.masks import describe_rate
+from engine.models.noise import Noise
+from engine.models.protocol import ForwardModel
+from engine.models.starts import UNDERSAMPLED, SearchStart
+from engine.operators.fourier import to_image, to_kspace
+from engine.problem import MriProblem, white_level
+from engine.reading.arrays import ending, naming
+from engine.reading.sources import Sources
+
+if TYPE_CHECKING:
+    import torch
+
+    from engine.operators.bases import Basis
+    from engine.operators.linear import Operator, Weights
+
+KSPACE_ENDINGS = (".npy", ".npz", ".mat", ".cfl", ".hdr", ".h5", ".hdf5", ".mrd")
+KEPT_CENTRE = 0.04  # cycles a pixel: these few samples carry the contrast, and nothing could predict them
+DENSITY_WIDTH, LEAST_DENSITY = 6, 0.02  # samples; their share of the positions
+RINGS = (0.95, 1), (0.7, 0.9)  # of k-space samples, ranked by their distance from the centre
+STEEPEST_FALL, FALL_EXPONENT = 8, 0.6  # from the inner ring's power to the outer's
+UNSAMPLED = CriterionRule(
+    "heldout", "Held-out error decided, because GCV and SURE cannot see the part of k-space that was not sampled."
+)
+
+
+class CartesianModel(ForwardModel[MriProblem]):
+    problem_type = MriProblem
+    label, description = "MRI", "Reconstruct an image from undersampled k-space"
+    options, pattern = ("mask", "maps"), MASK
+    first_image_label = "Zero-filled"
+    gives_complex = has_lines = True
+    likely_fault = "Most likely the mask, the coil maps or the layout of k-space were misread."
+
+    @classmethod
+    def load(cls, sources: Sources) -> tuple[MriProblem, np.ndarray | None, float]:
+        file, source = sources.options["source"], sources.read("source", read_mri)
+        if np.iscomplexobj(source.array):
+            return load_scan(sources, source, load_mask(sources, source.array.shape[1:]))
+        if not sources.simulation:
+            raise InputError(f"{file}: this is a real-valued image, not k-space; simulate a scan of it instead")
+        noise, seed = sources.simulation
+        mask, white = load_mask(sources, source.array.shape), white_level(source.array, source.full_scale)
+        sources.notes.append(describe_rate(mask))
+        with naming(file):
+            return *sampled(source.array, mask, noise * white, seed), white
+
+    @classmethod
+    def recognises(cls, path: str | Path) -> bool:
+        return ending(path) in KSPACE_ENDINGS and holds_complex(path)
+
+    def operator(self, device: "torch.device | str" = "cpu", dtype: "torch.dtype | None" = None) -> "Operator":
+        from engine.models.cartesian.operator import Mri
+
+        return Mri(self.problem, device, dtype)
+
+    @cached_property
+    def exact(self) -> np.ndarray:
+        return self._for_each_coil(self.problem.mask)
+
+    def describe(self) -> str:
+        coils = len(self.problem.measured)
+        return super().describe() + (f", {coils} coils" if coils > 1 else "")
+
+    @cached_property
+    def noise(self) -> Noise:
+        """From the outermost samples, less the image's share, judged by how much stronger inner ones are."""
+        problem, unit = self.problem, float(np.abs(self.problem.measured).max()) or 1.0
+        rows, columns = np.nonzero(problem.mask)
+        radius = np.hypot(rows / problem.shape[0] - 0.5, columns / problem.shape[1] - 0.5)
+        power = np.mean(np.abs(problem.measured[:, rows, columns] / unit) ** 2, 0)[np.argsort(radius)] / 2
+        outer, inner = (power[int(low * len(power)) : math.ceil(high * len(power))].mean() for low, high in RINGS)
+        variance = float(outer / np.clip(inner / outer, 1, STEEPEST_FALL) ** FALL_EXPONENT) if outer > 0 else 0.0
+        return Noise(unit * variance**0.5, unit * variance**0.5)
+
+    def hold_out(self, seed: int, lines: bool = False) -> HoldOut:
+        shape, mask, readout = self.problem.shape, np.fft.ifftshift(self.problem.mask), self.problem.readout_axis()
+        rows, columns = np.meshgrid(*map(np.fft.fftfreq, shape), indexing="ij")
+        if lines and readout is not None:
+            across = rows if readout == 1 else columns
+            units, distance = np.unique(across, return_inverse=True)[1].reshape(shape), np.abs(across)
+        else:
+            units, distance = np.arange(mask.size).reshape(shape), np.hypot(rows, columns)
+        hidden = np.fft.fftshift(mask & random_share(units, mask & (distance > KEPT_CENTRE), seed))
+        return HoldOut.scoring(self._for_each_coil(hidden), self._for_each_coil(hidden * self._sparseness))
+
+    def residual_weights(self, operator: "Operator") -> "Weights":
+        from engine.operators.linear import Weights
+
+        sparseness = operator.load_weights(self._for_each_coil(self._sparseness))
+        return Weights(lambda residual: sparseness * residual, sparseness)
+
+    def criterion_rule(self) -> CriterionRule:
+        return super().criterion_rule() if self.problem.mask.all() else UNSAMPLED
+
+    def search_start(self, rule: CriterionRule) -> SearchStart:
+        if self.problem.readout_axis() is None:
+            return UNDERSAMPLED
+        # Under a mask of lines a high first tau removes their ghosts, which hidden samples on those lines cannot see.
+        return replace(UNDERSAMPLED, strides=UNDERSAMPLED.strides._replace(first_tau=0))
+
+    @property
+    def is_diagonal(self) -> bool:
+        return self.problem.maps is None
+
+    def basis(self, regularisers: Sequence[str]) -> "Basis":
+        from engine.models.cartesian.basis import Sampling
+
+        return Sampling(self.problem.mask, regularisers)
+
+    def diagonal_stand_in(self) -> Self:
+        if (maps := self.problem.maps) is None:
+            return self
+        combined = np.sum(maps.conj() * to_image(self.problem.measured), axis=0, keepdims=True)
+        return type(self)(MriProblem(to_kspace(combined), np.ones_like(self.problem.mask)))
+
+    def diagonal_relative(self, shape: tuple[int, int]) -> Self:
+        return type(self)(_unmeasured(self.problem.mask))
+
+    @cached_property
+    def _sparseness(self) -> np.ndarray:
+        """1 / (the mask's local density): a sample speaks for the unsampled values around it too."""
+        from scipy.ndimage import gaussian_filter
+
+        return 1 / gaussian_filter(self.problem.mask.astype(float), DENSITY_WIDTH, mode="wrap").clip(LEAST_DENSITY)
+
+    def _for_each_coil(self, plane: np.ndarray) -> np.ndarray:
+        return np.broadcast_to(plane, self.problem.measured.shape)
+
+
+def sampled(image: np.ndarray, mask: np.ndarray, noise: float, seed: int = 0) -> tuple[MriProblem, np.ndarray]:
+    """A simulated scan by one coil, and its truth."""
+    return CartesianModel(_unmeasured(mask)).simulated(image, noise, seed), image
+
+
+def _unmeasured(mask: np.ndarray) -> MriProblem:
+    return MriProblem(np.zeros((1, *mask.shape), np.complex64), mask)

@@ -1,0 +1,101 @@
+"""The files and specs of one problem, each read once, and the notes on them."""
+
+import json
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from engine.errors import InputError
+from engine.problem import check_truth, white_level
+from engine.reading.arrays import naming
+from engine.reading.builders import Builder, is_spec
+from engine.reading.entries import Loaded, Reading
+from engine.reading.images import grey, read_image
+
+DRAWN = "drawn"  # in place of a kernel's or a mask's spec: the array is handed over
+ROLES = ("source", "kernel", "mask", "maps", "truth")
+OTHER_UNITS = 8  # the factor between two whites from which their units seem to differ
+
+Reader = Callable[[str, Reading], Loaded]
+
+
+class Simulation(NamedTuple):
+    noise: float  # its deviation, as a fraction of white
+    seed: int
+
+
+class Pattern(NamedTuple):
+    """The array that shapes a measurement, such as a kernel or a mask. It is built from a spec, read or drawn."""
+
+    role: str  # its field in the recipe and in the problem
+    builders: Mapping[str, Builder]
+    example: str  # a spec to simulate with
+
+
+@dataclass
+class Sources:
+    """What a forward model loads its problem from."""
+
+    kind: str
+    options: Mapping[str, Any]  # "source", "truth" and the model's own fields of the recipe
+    choices: Mapping[str, str]
+    simulation: Simulation | None  # if the source is sharp, and is to be degraded
+    known: dict[str, Loaded]
+    drawn: np.ndarray | None
+    inputs: dict[str, Loaded] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def read(self, role: str, reader: Reader) -> Loaded:
+        file = str(self.options[role])
+        given = {key: str(value) for key, value in self.choices.items() if role_of(key) == role}
+        # The other files of a scan follow the source's slice, and a mask is fitted to its shape.
+        source = None if role == "kernel" else self.inputs.get("source")
+        places = {choice.key: choice.chosen for choice in source.choices if choice.chosen.isdigit()} if source else {}
+        request = json.dumps([file, self.kind, given, places, source and source.array.shape], sort_keys=True)
+        loaded = self.known.get(role)
+        if loaded is None or loaded.request != request:
+            reading = Reading(given, role, defaults=places)
+            loaded = reader(file, reading)
+            unused = sorted(given.keys() - {choice.key for choice in reading.choices})
+            notes = [
+                *reading.notes,
+                *(f"it has no {key} to choose, so {key}={given[key]} is ignored" for key in unused),
+            ]
+            named = tuple(f"{Path(file).name}: {note}" for note in notes)
+            loaded = replace(loaded, choices=tuple(reading.choices), notes=named, request=request)
+        self.inputs[role] = loaded
+        self.notes += loaded.notes
+        return loaded
+
+    def pattern(self, pattern: Pattern, build: Callable[[str], np.ndarray], reader: Reader) -> np.ndarray:
+        role, text = pattern.role, self.options[pattern.role]
+        if text == DRAWN:
+            loaded = self.known.get(role) if self.drawn is None else Loaded(np.array(self.drawn), request=DRAWN)
+            if loaded is None or loaded.request != DRAWN:
+                raise InputError(f"no {role} has been drawn")
+            self.inputs[role] = loaded
+            return loaded.array
+        is_misspelt = not Path(text).suffix[1:2].isalpha() and not os.path.exists(text)
+        return build(text) if is_spec(text, pattern.builders) or is_misspelt else self.read(role, reader).array
+
+    def truth(self, shape: tuple[int, ...], white: float, reader: Reader = read_image) -> np.ndarray | None:
+        if not self.options["truth"]:
+            return None
+        truth = self.read("truth", reader).array
+        if truth.shape[:2] == shape and (truth == truth[..., :1]).all():
+            truth = grey(truth)  # a grey picture saved as RGB
+        with naming(self.options["truth"]):
+            check_truth(truth, shape)
+        if not white / OTHER_UNITS < white_level(truth) < OTHER_UNITS * white:
+            self.notes.append("The truth and the measurement seem to be in different units, which spoils the scores")
+        return truth
+
+
+def role_of(key: str) -> str:
+    """Which file a choice is about."""
+    role = key.partition("-")[0]
+    return role if role in ROLES else "source"

@@ -1,0 +1,1 @@
+"""Training a denoiser, as the bundled ones were."""

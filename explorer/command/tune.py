@@ -1,0 +1,184 @@
+"""`pnp-explorer tune`, `resume` and `replay`: one image, from a file or from a workspace."""
+
+import time
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from engine.errors import InputError
+from engine.problem import literal_fields
+from engine.records import Job, Results
+from engine.settings import LABELS, Settings
+from explorer.command import Commands
+from explorer.command.progress import shown
+from explorer.command.recipe_options import add_recipe, recipe_from
+from explorer.command.setting_options import add_choice, add_method, setting_files, settings_from
+
+if TYPE_CHECKING:
+    from engine.files.workspace import Workspace
+    from engine.scene import Scene
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add_parser(
+        "tune",
+        help="choose the parameters for one measurement, and restore it",
+        description="Choose the parameters from the data alone, and write the restored image.",
+    )
+    parser.add_argument("input", metavar="INPUT", help="a blurred image, k-space, or sample:NAME with --simulate")
+    parser.add_argument("--truth", metavar="FILE", help="the true image; it only scores the result")
+    _add_result(parser)
+    _add_reports(parser)
+    parser.add_argument("--save", metavar="WORKSPACE", help="the whole run as a .pnpx file, also after Ctrl-C")
+    meaning = "the mask of the pixels left out as hot, dead or blank: .png, .tif, .npy, .mat, .csv or .txt"
+    parser.add_argument("--save-flaws", metavar="FILE", help=meaning)
+    add_recipe(parser)
+    add_method(parser)
+    add_choice(parser)
+    parser.set_defaults(run=run_tune)
+
+    for name, run, meaning in (
+        ("resume", run_resume, "finish a workspace's interrupted search, and update the workspace"),
+        ("replay", run_replay, "recompute a workspace's result from its data and parameters"),
+    ):
+        parser = commands.add_parser(name, help=meaning, description=f"{meaning.capitalize()}.")
+        parser.add_argument("workspace", metavar="WORKSPACE")
+        _add_result(parser)
+        if run is run_resume:
+            _add_reports(parser)
+        parser.add_argument(
+            "--device", choices=literal_fields(Settings)["device"], default="auto", help="default: the best one here"
+        )
+        parser.add_argument("--denoiser", metavar="FILE", help="where the run's file of weights is on this machine")
+        parser.set_defaults(run=run)
+
+
+def _add_result(parser: ArgumentParser) -> None:
+    meaning = "the result: .npy, .mat and .cfl keep every value, .tif and .nii all but the phase; .png is clipped"
+    parser.add_argument("--out", required=True, metavar="FILE", help=meaning)
+    parser.add_argument("--bits", type=int, choices=(8, 16), help="of a PNG result (default: the input's)")
+
+
+def _add_reports(parser: ArgumentParser) -> None:
+    parser.add_argument("--report", metavar="FILE.json", help="the pick, the noise level, the cost and the scores")
+    parser.add_argument("--csv", metavar="FILE.csv", help="every evaluation")
+    parser.add_argument("--html", metavar="FILE.html", help="a self-contained report with pictures")
+
+
+def run_tune(arguments: Namespace) -> None:
+    from engine.files.workspace import Workspace
+    from engine.files.writing import save_array
+    from engine.scene import load_scene
+
+    recipe = replace(recipe_from(arguments, arguments.input), truth=arguments.truth)
+    settings = settings_from(arguments)
+    inputs = [*recipe.files, *setting_files(arguments, settings)]
+    if arguments.save_flaws and not recipe.model.measures_images:
+        raise InputError(
+            f"--save-flaws marks the pixels of a measured image, so it has no use for {recipe.model.label}"
+        )
+    _check(arguments, [arguments.save, arguments.save_flaws, arguments.report, arguments.csv, arguments.html], inputs)
+    scene = load_scene(recipe)
+    if region := settings.region:
+        height, width = scene.problem.shape
+        fits_down = 0 <= region.top < region.top + region.height <= height
+        fits_across = 0 <= region.left < region.left + region.width <= width
+        if not (fits_down and fits_across):
+            raise InputError(f"{recipe.source}: --region does not lie within its {height}x{width} pixels")
+    if recipe.truth and "truth" not in scene.inputs:
+        scene = replace(scene, notes=(*scene.notes, f"{recipe.truth} is ignored: a simulated image is its own truth"))
+    if arguments.save_flaws:
+        flawed = scene.problem.flawed_pixels()
+        save_array(arguments.save_flaws, np.zeros(scene.problem.shape, bool) if flawed is None else flawed)
+    _search(arguments, Workspace(scene, settings), settings, arguments.save)
+
+
+def run_resume(arguments: Namespace) -> None:
+    workspace, settings, _ = _reopen(arguments, [arguments.report, arguments.csv, arguments.html])
+    _check(arguments, [arguments.workspace], [])
+    _search(arguments, workspace, settings, arguments.workspace)
+
+
+def run_replay(arguments: Namespace) -> None:
+    from engine.tuning import restore
+
+    workspace, settings, saved = _reopen(arguments, [])
+    scene, parameters = workspace.scene, saved.picks["result"].evaluation.parameters
+    job = restore(scene.problem, settings, parameters, scene.truth, saved.summary)
+    _deliver(arguments, scene, Results(summary=saved.summary).run(shown(job)))
+
+
+def _reopen(arguments: Namespace, outputs: Sequence[str | None]) -> tuple["Workspace", Settings, Results]:
+    from engine.files.workspace import load_run
+
+    workspace, (_, settings, results) = load_run(arguments.workspace)
+    settings = replace(settings, device=arguments.device, denoiser=arguments.denoiser or settings.denoiser)
+    _check(arguments, outputs, [arguments.workspace, settings.denoiser, *workspace.scene.recipe.files])
+    return workspace, settings, results
+
+
+def _check(arguments: Namespace, outputs: Sequence[str | None], inputs: Sequence[str | None]) -> None:
+    from engine.files.outputs import check_outputs
+    from engine.files.writing import check_output
+
+    check_outputs([arguments.out, *outputs], inputs)
+    check_output(arguments.out)
+
+
+def _search(arguments: Namespace, workspace: "Workspace", settings: Settings, save: str | None) -> None:
+    """Tune, going on from the workspace's results if it has any, and write everything that was asked for."""
+    from engine.files import reports
+    from engine.files.workspace import save_workspace
+    from engine.tuning import complete_picks, fill_landscape, tune, warm_up
+    from explorer.command.as_text import as_command
+
+    scene = workspace.scene
+    results = workspace.results.setdefault(settings.method, Results())
+    workspace.tuned_with[settings.method] = settings
+    warm_up(settings)
+
+    def add(job: Job) -> None:
+        results.run(replace(update, passes=0) for update in shown(job))  # like `seconds`, the cost is the result's
+
+    try:
+        started = time.perf_counter()
+        results.run(shown(tune(scene.problem, settings, scene.truth, results.copy() if results.evaluations else None)))
+        seconds = time.perf_counter() - started
+        _deliver(arguments, scene, results)
+        result = results.picks["result"].evaluation
+        if save and settings.search != "manual":  # the plots that need no choice of a plane, for the window to show
+            add(fill_landscape(scene.problem, settings, results.copy(), result.parameters, truth=scene.truth))
+        shows_images, shows_numbers = save or arguments.html, arguments.report or arguments.csv
+        lacks_numbers = scene.truth is not None or not result.values  # every pick's final scores, or the criteria
+        if shows_images or (shows_numbers and lacks_numbers):
+            add(complete_picks(scene.problem, settings, results.copy(), scene.truth))
+        if arguments.report:
+            reports.save_report(arguments.report, workspace, seconds)
+        if arguments.csv:
+            reports.save_evaluations(arguments.csv, workspace)
+        if arguments.html:
+            reports.save_html(arguments.html, workspace, command=as_command(scene.recipe, settings))
+    finally:
+        if save and "result" in results.picks:
+            save_workspace(save, workspace)
+            if not results.finished:
+                print(f"Saved what was found so far; 'pnp-explorer resume' goes on from {save}.")
+
+
+def _deliver(arguments: Namespace, scene: "Scene", results: Results) -> None:
+    from engine.files.writing import save_result
+
+    notes = save_result(arguments.out, results.image, scene, arguments.bits)
+    pick, summary = results.picks["result"], results.summary
+    assert summary is not None
+    print(pick.evaluation.parameters.describe())
+    print(f"Warning: {summary.warning}" if summary.warning else summary.reason)
+    print(f"Noise σ = {summary.sigma:.4g} ({'estimated' if summary.sigma_estimated else 'given'})")
+    if pick.scores:
+        print(f"{LABELS['psnr']} {pick.scores['psnr']:.2f} dB, {LABELS['ssim']} {pick.scores['ssim']:.4f}")
+    for note in (*scene.notes, *summary.notes, *notes):
+        print(f"Note: {note}")
+    print(f"Wrote {arguments.out}")

@@ -1,0 +1,1 @@
+"""Folders, studies, learning and drawing."""

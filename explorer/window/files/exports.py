@@ -1,0 +1,110 @@
+"""Everything that leaves the window: the image, plots, tables, the report and the command."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QApplication
+
+from engine.errors import InputError
+from engine.files.outputs import check_outputs
+from engine.files.workspace import Workspace
+from engine.files.writing import check_output, save_result
+from explorer.window.views.plots.figure import figures_in
+from explorer.window.views.results import ResultViews
+from explorer.window.widgets.prompts import ask_save
+from explorer.window.workers.worker import Writer
+
+PNG_BITS = {"PNG, 8 bits": 8, "PNG, 16 bits": 16}
+IMAGE_FORMATS = {
+    "PNG, as deep as the source": ".png",
+    **dict.fromkeys(PNG_BITS, ".png"),
+    "TIFF, floating point": ".tif",
+    "JPEG": ".jpg",
+    "NumPy array, unclipped or complex": ".npy",
+    "MATLAB": ".mat",
+    "NIfTI": ".nii",
+    "BART": ".cfl",
+}
+
+
+class Exports(QObject):
+    def __init__(self, views: ResultViews, writer: Writer) -> None:
+        super().__init__(views)
+        self.views, self.state, self.writer = views, views.state, writer
+
+    def ask_image(self) -> None:
+        ask_save(self.views, "Save the result on show", f"{self.state.name}-restored", IMAGE_FORMATS, self._save_image)
+
+    def ask_evaluations(self) -> None:
+        from engine.files.reports import save_evaluations
+
+        self._ask("Export all evaluations", "evaluations", {"Table": ".csv"}, save_evaluations)
+
+    def ask_report(self) -> None:
+        from engine.files.reports import save_html
+
+        plots = {figure.name: figure.rendered() for figure in figures_in(self.views) if not figure.message}
+        write = partial(save_html, plots=plots, command=self.command())
+        self._ask("Export a report", "report", {"Web page": ".html"}, write)
+
+    def command(self) -> str:
+        """The command that gives the image on show: the search itself for its result, or else fixed parameters."""
+        from explorer.command.as_text import as_command
+
+        state, key = self.state, self.views.shown
+        if key is None or (pick := state.pick(key)) is None:
+            return as_command(state.recipe, state.settings)
+        scene, settings, _ = state.run_of(key)
+        is_search_result = key == (settings.method, "result")
+        return as_command(scene.recipe, settings if is_search_result else settings.fixing(pick.evaluation.parameters))
+
+    def copy_command(self) -> None:
+        QApplication.clipboard().setText(command := self.command())
+        self.state.noted.emit(f"Copied: {command}")
+
+    def _ask(self, title: str, what: str, kinds: dict[str, str], write: Callable[[Path, Workspace], None]) -> None:
+        def chosen(path: Path, _: str) -> None:
+            workspace = self.state.snapshot()
+            if self._may_write(path):
+                self.writer.write(partial(write, path, workspace), partial(self._done, path))
+
+        ask_save(self.views, title, f"{self.state.name}-{what}", kinds, chosen)
+
+    def _may_write(self, path: Path, check: Callable[[Path], None] | None = None) -> bool:
+        try:
+            if check is not None:
+                check(path)
+            check_outputs([path], [*self.state.input_files, self.state.path])
+        except InputError as error:
+            self.state.complain(str(error))
+            return False
+        self.state.dismiss_error()
+        return True
+
+    def _save_image(self, path: Path, kind: str) -> None:
+        key, sketch = self.views.shown, self.views.sketch
+        scene = self.state.run_of(key).scene if key else self.state.scene
+        if scene is None or not self._may_write(path, check_output):
+            return
+
+        def write(image: np.ndarray | None) -> None:
+            if image is None or image.shape != scene.problem.image_shape:
+                self.state.complain("Nothing was saved: what is on show does not cover the whole image.")
+            else:
+                self.state.say("")
+                save = partial(save_result, path, image, scene, PNG_BITS.get(kind))
+                self.writer.write(save, partial(self._done, path))
+
+        if key is None:
+            write(sketch)
+        else:
+            self.state.say(f"{path.name} is not saved yet. It will be once it has been computed from all the data.")
+            self.views.runner.complete(key, lambda pick: write(pick.image), whole=True)
+
+    def _done(self, path: Path, notes: list[str] | None) -> None:
+        if notes:
+            self.state.say(". ".join([f"Saved {path.name}", *notes]) + ".")
+        self.state.noted.emit(f"Saved {path}")

@@ -1,0 +1,1 @@
+"""Lessons: their files, their panel, and carrying out their steps."""

@@ -1,0 +1,60 @@
+"""A blur in the window: its kernel's pictures, and drawing one."""
+
+import numpy as np
+
+from engine.models.blur.kernels import normalise_kernel
+from engine.problem import BlurProblem, size_text
+from explorer.window.models.protocol import Drawing, Miniature, ModelView, RowProblem
+
+SPECTRUM_SIDE, SPECTRUM_DECADES = 96, 3
+SPECTRUM_TIP = "What the blur leaves of each frequency, on a logarithmic scale: black is a thousandth or less"
+KERNEL_SIDE = 31  # at least, so that there is room to draw
+
+
+class KernelDrawing(Drawing):
+    role, title, meaning = "kernel", "Draw a kernel", "White is where one point of light is spread."
+    soft, offers_lines = True, False
+
+    def to_ink(self, pattern: np.ndarray) -> np.ndarray:
+        ink = np.asarray(pattern, np.float32).clip(0)
+        return _padded(ink / (ink.max() or 1))
+
+    def from_ink(self, ink: np.ndarray) -> np.ndarray:
+        return normalise_kernel(_trimmed(ink))
+
+    def describe(self, pattern: np.ndarray) -> str:
+        height, width = pattern.shape
+        return f"{width} × {height} pixels, scaled to sum to 1"
+
+
+class BlurView(ModelView[BlurProblem]):
+    drawing = KernelDrawing()
+    placeholder = "gaussian:0.7"  # mild, and no larger than the smallest image
+    study_patterns = ("gaussian:1.6", "shake:17,3")
+
+    def miniatures(self, problem: BlurProblem) -> list[Miniature]:
+        kernel = problem.kernel
+        side = max(SPECTRUM_SIDE, *kernel.shape)
+        gain = np.abs(np.fft.fftshift(np.fft.fft2(kernel, (side, side))))
+        return [
+            Miniature(kernel, "Kernel", f"The blur kernel, {size_text(kernel.shape)} pixels"),
+            Miniature(np.log10(np.maximum(gain * 10**SPECTRUM_DECADES, 1)), "Spectrum", SPECTRUM_TIP),
+        ]
+
+    def row_problem(self, problem: BlurProblem) -> RowProblem:
+        from engine.tikhonov.matrices import row_as_signal
+
+        return lambda row, sigma, lam: row_as_signal(row, problem.kernel, sigma, lam)
+
+
+def _padded(kernel: np.ndarray) -> np.ndarray:
+    """On an odd square sheet, with its centre, at `size // 2`, in the middle."""
+    half = max(KERNEL_SIDE // 2, max(kernel.shape) // 2 + 4)
+    return np.pad(kernel, [(half - side // 2, half - (side - 1) // 2) for side in kernel.shape])
+
+
+def _trimmed(sheet: np.ndarray) -> np.ndarray:
+    """Cut equally from opposite sides, so that the centre stays the centre."""
+    half = len(sheet) // 2
+    rows, columns = (int(np.abs(where - half).max()) for where in np.nonzero(sheet))
+    return sheet[half - rows : half + rows + 1, half - columns : half + columns + 1]

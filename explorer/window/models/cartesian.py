@@ -1,0 +1,45 @@
+"""Cartesian MRI in the window: its mask and its k-space, and painting a mask."""
+
+import numpy as np
+
+from engine.models.cartesian.masks import describe_rate
+from engine.problem import MriProblem
+from explorer.window.models.protocol import Drawing, Miniature, ModelView
+
+BRUSHES_ACROSS = 64
+
+
+class MaskDrawing(Drawing):
+    role, title, meaning = "mask", "Paint a mask", "White is sampled."
+    soft, offers_lines = False, True
+
+    def to_ink(self, pattern: np.ndarray) -> np.ndarray:
+        return np.asarray(pattern, np.float32).clip(0)
+
+    def from_ink(self, ink: np.ndarray) -> np.ndarray:
+        return ink > 0.5
+
+    def describe(self, pattern: np.ndarray) -> str:
+        return describe_rate(pattern)
+
+    def first_brush(self, pattern: np.ndarray) -> int:
+        return max(pattern.shape) // BRUSHES_ACROSS + 1
+
+
+class CartesianView(ModelView[MriProblem]):
+    drawing = MaskDrawing()
+    without_pattern = "All acquired"
+    study_images, study_patterns = ("sample:brain",), ("radial:0.1", "radial:0.2", "radial:0.3")
+
+    def describe(self, problem: MriProblem) -> str:
+        coils = len(problem.measured)
+        return f"{coils} coils" if coils > 1 else "one coil"
+
+    def miniatures(self, problem: MriProblem) -> list[Miniature]:
+        return [Miniature(problem.mask, f"{problem.mask.mean():.1%}", "The mask: white positions are sampled")]
+
+    def uses_maps(self, problem: MriProblem) -> bool:
+        return problem.maps is not None
+
+    def kspace(self, problem: MriProblem) -> tuple[np.ndarray, str]:
+        return problem.measured, f"{problem.mask.mean():.1%} sampled"

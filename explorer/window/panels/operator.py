@@ -1,0 +1,199 @@
+"""Step 2: the forward model and its pattern, such as a kernel or a mask: built, drawn or read from a file."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from itertools import zip_longest
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
+
+from engine.models.protocol import MODELS
+from engine.reading.builders import SEED, Argument, Builder, format_spec, is_spec, parse_spec
+from engine.reading.sources import DRAWN
+from explorer.window.files.documents import Documents
+from explorer.window.models import view_of
+from explorer.window.panels.thumbnail import Thumbnail
+from explorer.window.widgets import theme
+from explorer.window.widgets.fields import Card, Dial, FileField, Number, Select, Switch, button, heading, row
+from explorer.window.widgets.prompts import present
+from explorer.window.workers.loader import simulated, with_pattern
+
+BORDERS = {"real": "Real", "periodic": "Periodic", "reflexive": "Reflexive"}
+BORDERS_TIP = (
+    "What lies past the edges. Real: the scene goes on, as in any photograph. "
+    "Periodic: the image wraps around. Reflexive: it is mirrored."
+)
+NO_PATTERN = ""  # as when the mask is whatever the k-space holds
+
+
+class OperatorPanel(Card):
+    def __init__(self, documents: Documents) -> None:
+        super().__init__()
+        self.documents, self.state, self.loader = documents, documents.state, documents.loader
+        self.kind = Switch({kind: (model.label, model.description) for kind, model in MODELS.items()}, role="")
+        self.builder = Select("The shape of the kernel or of the mask")
+        self.builder.setAccessibleName("Kernel or mask")
+        self.open = button("Open…", "Read the kernel or mask from a file, or drop the file on this card", self.ask_file)
+        self.draw = button("Draw…", "Draw the kernel or paint the mask with the mouse", self.paint)
+        self.turn = button("Turn 180°", "Sources disagree on which way round a kernel is stored: try both")
+        self.turn.setCheckable(True)
+        self.pattern, self.spectrum = Thumbnail(), Thumbnail()
+        self.arguments: dict[str, Number] = {}
+        self.noise = Dial(Number("The deviation of the added noise, as a fraction of white", 0, 1, 0.005), (0, 0.2))
+        self.redraw_noise = button("↻", "Draw other noise of the same level", self._redraw_noise)
+        self.borders = Select(BORDERS_TIP, BORDERS)
+        self.maps = FileField("The coils' sensitivity maps", "Estimated (ESPIRiT)")
+        self._built: Builder | None = None
+        self._argument_fields: list[Dial | Number] = []
+        self._lay_out()
+
+        self.kind.chosen.connect(self._choose_kind)
+        self.builder.chosen.connect(self._choose_builder)
+        self.turn.clicked.connect(lambda on: self.loader.edit(turn_kernel=on))
+        self.noise.chosen.connect(lambda level: self.loader.edit(noise=level))
+        self.borders.chosen.connect(lambda borders: self.loader.edit(borders=borders))
+        self.maps.wanted.connect(partial(documents.ask_file, "maps"))
+        self.maps.removed.connect(partial(self.loader.use_file, "maps", None))
+        self.state.recipe_changed.connect(self._reflect)
+        self.state.scene_changed.connect(self._picture)
+        theme.signals.changed.connect(self._reflect)
+
+    @property
+    def role(self) -> str | None:
+        """The recipe's field for the pattern, if the model has one."""
+        pattern = self.state.recipe.model.pattern
+        return pattern.role if pattern else None
+
+    @property
+    def _builders(self) -> Mapping[str, Builder]:
+        pattern = self.state.recipe.model.pattern
+        return pattern.builders if pattern else {}
+
+    def _lay_out(self) -> None:
+        self._files = row(self.open, self.draw)
+        controls = QVBoxLayout()
+        controls.setSpacing(4)
+        for widget in (self.builder, self._files, self.turn):
+            controls.addWidget(widget)
+        controls.addStretch()
+        top = QHBoxLayout()
+        top.setSpacing(5)
+        top.addWidget(self.pattern, alignment=Qt.AlignmentFlag.AlignTop)
+        top.addWidget(self.spectrum, alignment=Qt.AlignmentFlag.AlignTop)
+        top.addLayout(controls, 1)
+        self._noise_row = row(self.noise, self.redraw_noise, stretch=0)
+        self.form.addRow(heading("2  Problem", self.kind))
+        self.form.addRow(top)
+        self._first_argument_row = self.form.rowCount()
+        self.form.add("Noise", self._noise_row)
+        self.form.add("Borders", self.borders)
+        self.form.add("Coil maps", self.maps)
+
+    def _reflect(self) -> None:
+        recipe, scene, builders = self.state.recipe, self.state.scene, self._builders
+        view, fields, plain = view_of(recipe.kind), recipe.model.options, theme.current().presentation
+        text = recipe.pattern or NO_PATTERN
+        name, values = parse_spec(text, builders) if is_spec(text, builders) else (text, [])
+        options = {key: builder.label for key, builder in builders.items()}
+        if view.without_pattern:
+            options[NO_PATTERN] = view.without_pattern
+        options.setdefault(name, "Drawn" if name == DRAWN else Path(name).name)
+        self.kind.display(recipe.kind)
+        self.builder.display(name, options)
+        self._offer_arguments(builders.get(name))
+        for field, value in zip(self._argument_fields, values, strict=True):
+            field.display(value)
+        self.turn.setChecked(recipe.turn_kernel)
+        self.turn.setVisible("turn_kernel" in fields and (not plain or recipe.turn_kernel))
+        self.builder.setVisible(self.role is not None)
+        self._files.setVisible(self.role is not None and not plain)
+        self.draw.setVisible(view.drawing is not None)
+        self.noise.display(recipe.noise)
+        self.borders.display(recipe.borders)
+        self.maps.display(recipe.maps)
+        has_maps = scene is not None and view_of(scene.problem.kind).uses_maps(scene.problem)
+        self.form.setRowVisible(self._noise_row, recipe.mode == "simulate")
+        self.form.setRowVisible(self.borders, "borders" in fields and not plain)
+        self.form.setRowVisible(self.maps, "maps" in fields and has_maps and not plain)
+
+    def _offer_arguments(self, builder: Builder | None) -> None:
+        if builder is self._built:
+            return
+        for field in self._argument_fields:
+            self.form.drop(field)
+        self._built, self.arguments, self._argument_fields = builder, {}, []
+        previous: QWidget = self.turn
+        for place, argument in enumerate(builder.arguments if builder else (), self._first_argument_row):
+            number = Number(argument.description, argument.low, argument.high, _step(argument), argument.integer)
+            number.valueChanged.connect(self._shape)
+            field = number if argument is SEED else Dial(number)
+            self.arguments[argument.name] = number
+            self._argument_fields.append(field)
+            self.form.add(argument.name.capitalize(), field, place)
+            self.setTabOrder(previous, number)
+            previous = number
+
+    def _picture(self) -> None:
+        assert self.state.scene is not None
+        problem = self.state.scene.problem
+        miniatures = view_of(problem.kind).miniatures(problem)
+        for thumbnail, miniature in zip_longest((self.pattern, self.spectrum), miniatures):
+            thumbnail.setVisible(miniature is not None)
+            if miniature is not None:
+                thumbnail.display(*miniature)
+
+    def _choose_kind(self, kind: str) -> None:
+        recipe = self.state.recipe
+        if kind == recipe.kind:
+            return
+        recipe = replace(recipe, kind=kind, choices={})
+        # An image has no k-space, or the like, of its own to restore.
+        self.loader.rebuild(with_pattern(recipe) if recipe.model.measures_images else simulated(recipe))
+
+    def _choose_builder(self, name: str) -> None:
+        if name == NO_PATTERN:
+            self._use(None)
+        elif name in self._builders and self._builders[name] is not self._built:
+            values = [argument.default for argument in self._builders[name].arguments]
+            if "rate" in self.arguments:  # so that masks are compared at one rate
+                values[0] = self.arguments["rate"].value()
+            self._use(format_spec(name, values))
+
+    def _shape(self) -> None:
+        self._use(format_spec(self.builder.currentData(), [number.value() for number in self.arguments.values()]))
+
+    def _use(self, text: str | None, drawn: np.ndarray | None = None) -> None:
+        assert self.role is not None
+        recipe = self.state.recipe.with_file(self.role, text)
+        # The painter starts from the kernel as shown, which is already turned.
+        self.loader.rebuild(recipe if drawn is None else replace(recipe, turn_kernel=False), drawn)
+
+    def _redraw_noise(self) -> None:
+        self.loader.edit(seed=self.state.recipe.seed + 1)
+
+    def ask_file(self) -> None:
+        if self.role is not None:
+            self.documents.ask_file(self.role)
+
+    def paint(self) -> None:
+        self.loader.when_ready(self._open_painter)
+
+    def _open_painter(self) -> None:
+        from explorer.window.dialogs.painter import PainterDialog
+
+        assert self.state.scene is not None
+        problem = self.state.scene.problem
+        if (drawing := view_of(problem.kind).drawing) is None:
+            return
+        dialog = PainterDialog(drawing, getattr(problem, drawing.role), self.window())
+        dialog.accepted.connect(lambda: self._use(DRAWN, dialog.array))
+        present(dialog)
+
+
+def _step(argument: Argument) -> float:
+    if argument.integer or argument.high > 100:
+        return 1
+    return 0.1 if argument.high > 1 else 0.01

@@ -1,0 +1,344 @@
+"""The image area: the measurement, a result, and something to compare it with, under one zoom."""
+
+import numpy as np
+from PySide6.QtCore import QPointF, QSize, Qt, Signal
+from PySide6.QtGui import QIcon, QResizeEvent
+from PySide6.QtWidgets import QComboBox, QGridLayout, QHBoxLayout, QSizePolicy, QVBoxLayout, QWidget
+
+from engine.problem import Problem, Region
+from engine.records import Evaluation, Frame
+from explorer.window.state import PickKey
+from explorer.window.views.entries import ListedPick
+from explorer.window.views.images.canvas import Canvas, Lens
+from explorer.window.views.images.derived import Derived
+from explorer.window.views.images.panes import Component, Pane, Panes
+from explorer.window.views.images.pictures import Picture, automatic_levels
+from explorer.window.views.images.tools import Contrast, Profile, Scrubber
+from explorer.window.widgets import theme
+from explorer.window.widgets.small import Caption, button
+
+PaneContent = PickKey | str  # an entry, or "truth", "measured", "difference", "residual" or "removed"
+COMPONENTS: dict[Component, str] = {"magnitude": "Magnitude", "phase": "Phase", "kspace": "k-space"}
+HELP = "Scroll or press + and − to zoom, drag to pan, double-click to fit. Drag with the right button for contrast."
+FLAWS_TIP = "Mark the measured pixels that were left out as hot, dead or blank"
+
+
+class Chooser(QComboBox):
+    """A pane's heading, which lists what else the pane can show."""
+
+    chosen = Signal(object)
+
+    def __init__(self, tip: str) -> None:
+        super().__init__()
+        self.choices: list[PaneContent] = []
+        self._offered: object = None
+        self.setProperty("role", "heading")
+        self.setToolTip(tip)
+        self.setMaxVisibleItems(20)
+        self.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
+        self.activated.connect(lambda index: self.chosen.emit(self.choices[index]))
+
+    def offer(self, options: dict[PaneContent, tuple[str, str]], current: PaneContent) -> None:
+        """`options` gives each choice's label and its mark in `theme`, if any."""
+        offered = (options, current, theme.current())
+        if offered == self._offered or self.view().isVisible():
+            return
+        self._offered, self.choices = offered, list(options)
+        self.clear()
+        for label, mark in options.values():
+            self.addItem(theme.icon(mark) if mark else QIcon(), label)
+        self.setCurrentIndex(self.choices.index(current))
+        self.setEnabled(len(options) > 1)
+        self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 24)
+        self.updateGeometry()
+
+    def sizeHint(self) -> QSize:
+        extra = 0 if self.itemIcon(self.currentIndex()).isNull() else self.iconSize().width() + 6
+        return QSize(self.fontMetrics().horizontalAdvance(self.currentText()) + extra + 38, super().sizeHint().height())
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(60, super().sizeHint().height())
+
+
+class ImageArea(QWidget):
+    entry_chosen = Signal(object)
+    image_wanted = Signal(object)
+    region_moved = Signal(object)
+    frames_requested = Signal()
+    pin_requested = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.lens = Lens(self)
+        self.slow = Derived(self)
+        self.panes: list[Pane] = []
+        self._maker = Panes(self.slow)
+        self._entries: dict[PickKey, ListedPick] = {}
+        self._wish: PickKey | None = None
+        self._comparison: PaneContent | None = None
+        self._last_image: PaneContent | None = None  # in the right pane
+        self._preview: tuple[str, np.ndarray] | None = None
+        self._requested: dict[PickKey, Evaluation] = {}
+        self._levels_from: np.ndarray | None = None
+        self._flawed: np.ndarray | None = None
+        self._build()
+        self._connect()
+        self._arrange()
+
+    @property
+    def shown(self) -> PickKey | None:
+        """The entry in the middle pane: the one asked for, or the first while that does not exist."""
+        return self._wish if self._wish in self._entries else next(iter(self._entries), None)
+
+    @property
+    def _reference(self) -> PaneContent:
+        """What a difference is taken from."""
+        if self._last_image is not None and self._last_image in ("measured", *self._entries):
+            return self._last_image
+        return "measured" if self._maker.truth is None else "truth"
+
+    @property
+    def _iterated(self) -> Region | None:
+        """Where the iterations lie in a large image. The box on show may have been moved since they were tuned."""
+        return (self._entries[self.shown].tuned_on if self.shown else None) or self.lens.region
+
+    def set_problem(self, problem: Problem | None, truth: np.ndarray | None = None) -> None:
+        maker = self._maker
+        if problem is maker.problem and truth is maker.truth:
+            return
+        maker.problem, maker.truth = problem, truth
+        self._requested.clear()
+        self.component.setVisible(maker.is_complex)
+        self._offer_flaws(problem.flawed_pixels() if problem else None)
+        if maker.shape != self.lens.shape:
+            self.lens.shape, self.lens.line = maker.shape, []
+            self.lens.set_contrast()
+            self.lens.fit()
+        self._arrange()
+
+    def set_entries(self, entries: list[ListedPick]) -> None:
+        if entries != list(self._entries.values()):
+            self._entries = {entry.key: entry for entry in entries}
+            self.refresh()
+
+    def show_entry(self, key: PickKey | None) -> None:
+        self._wish = key
+        if key is not None:
+            self._requested.pop(key, None)  # an earlier request may have been stopped
+        self.refresh()
+
+    def compare_with(self, choice: PaneContent | None) -> None:
+        """Choose the right pane. None shows the truth if there is one, and otherwise the residual."""
+        self._comparison = choice
+        if choice not in ("difference", "residual", "removed"):
+            self._last_image = choice
+        self.refresh()
+
+    def set_preview(self, image: np.ndarray | None, label: str = "Tikhonov preview") -> None:
+        if image is not None or self._preview is not None:
+            self._preview = None if image is None else (label, image)
+            self.refresh()
+
+    def set_region(self, region: Region | None) -> None:
+        self.lens.region = region
+        self.lens.changed.emit()
+
+    def set_frames(self, frames: list[Frame]) -> None:
+        self.iterations.setChecked(bool(frames))
+        self.scrubber.set_frames(frames)
+
+    def set_component(self, component: Component) -> None:
+        self.component.setCurrentIndex(list(COMPONENTS).index(component))
+
+    def fit(self) -> None:
+        self.lens.fit()
+
+    def refresh(self) -> None:
+        maker, frame = self._maker, self.scrubber.current
+        self._follow_levels()
+        measured = maker.measured()
+        entry = self._entries[self.shown] if self.shown else None
+        own_problem = entry.problem if entry else None
+        left, middle = maker.steps(frame, self._iterated, own_problem) if frame else (measured, self._middle())
+        options = self._comparisons(frame is not None)
+        wishes = (self._comparison, "removed", "truth", "measured" if self.wipe.isChecked() else "residual")
+        choice = next(wish for wish in wishes if wish and wish in options)
+        self.panes = [left, middle, self._right(choice, left, middle, measured)]
+        self.slow.settle()
+
+        listed: dict[PaneContent, tuple[str, str]] = {
+            key: (entry.label, entry.mark) for key, entry in self._entries.items()
+        }
+        if frame or self._preview or self.shown is None:
+            self.choosers[1].offer({"": (middle.title, ""), **listed}, "")
+        else:
+            self.choosers[1].offer(listed, self.shown)
+        self.choosers[0].offer({"": ("Line profile" if self.lens.line else left.title, "")}, "")
+        self.choosers[2].offer(options, choice)
+        self._show_panes(measured)
+        self.pin.setEnabled(entry is not None and entry.pick.image is not None and self._preview is None)
+        iterates = entry is not None and "iterations" in entry.pick.evaluation.parameters.columns()
+        self.iterations.setEnabled(frame is not None or iterates)
+        self._ask_for_images(self.shown, choice, self._reference if choice == "difference" else None)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._limit_height()
+
+    def _offer_flaws(self, flawed: np.ndarray | None) -> None:
+        count = 0 if flawed is None else np.count_nonzero(flawed)
+        self._flawed = flawed if count else None
+        self.flaws.setEnabled(bool(count))
+        self.flaws.setChecked(self.flaws.isChecked() and bool(count))
+        self.flaws.setToolTip(f"{FLAWS_TIP}: {count:,}" if count else f"{FLAWS_TIP}: there are none")
+
+    def _limit_height(self) -> None:
+        """In a tall area the headings and scores stay close to the images."""
+        height, width = self.lens.shape
+        room = (self.width() - self.pin.width() - 22) / 3 * (2 if self.wipe.isChecked() else 1)
+        most = max(round(room * max(height / width, 0.75)), 90)
+        self.profile.setMaximumHeight(most)
+        for canvas in self.canvases:
+            canvas.setMaximumHeight(most)
+
+    def _build(self) -> None:
+        tips = ("What was measured", "The result to show", "What to compare the result with")
+        self.choosers = [Chooser(tip) for tip in tips]
+        self.canvases = [Canvas(self.lens, name) for name in ("Measurement", "Result", "Comparison")]
+        self.canvases[0].names_region = True
+        self.captions = [Caption() for _ in tips]
+        self.profile = Profile(self.lens)
+        self.scrubber = Scrubber()
+        self.component = QComboBox()
+        self.component.addItems(list(COMPONENTS.values()))
+        self.component.setToolTip("Which part of the complex images to show")
+        self.component.hide()
+        self.wipe = button("Wipe", "Lay the result over its comparison; drag the divider, or press , and .", True)
+        self.line = button("Profile", "Plot the values along a line, whose ends you can drag", True)
+        self.iterations = button("Iterations", "Step through the iterations that led to this result", True)
+        self.flaws = button("Flaws", FLAWS_TIP, True)
+        self.flaws.setEnabled(False)
+        self.contrast = button("Contrast", "Set the window and level")
+        self.fit_button = button("Fit", f"Show the whole image. {HELP}")
+        self.pin = button("Pin", "Keep this result, to compare others with")
+        self.contrast_popup = Contrast(self.lens, self)
+
+        self._grid = QGridLayout()
+        self._grid.setHorizontalSpacing(8)
+        self._grid.setVerticalSpacing(2)
+        self._grid.setRowStretch(1, 1)
+        for column in range(3):
+            self._grid.addWidget(self.choosers[column], 0, column, Qt.AlignmentFlag.AlignHCenter)
+            self._grid.addWidget(self.canvases[column], 1, column)
+            self._grid.addWidget(self.captions[column], 2, column)
+            self._grid.setColumnStretch(column, 1)
+        self._grid.addWidget(self.profile, 1, 0)
+        self._grid.addWidget(self.scrubber, 3, 0, 1, 3)
+        tools = QVBoxLayout()
+        tools.setSpacing(3)
+        tools.addStretch()
+        views = self.component, self.wipe, self.line, self.iterations, self.flaws
+        for tool in (*views, self.contrast, self.fit_button, self.pin):
+            tools.addWidget(tool)
+        tools.addStretch()
+        row = QHBoxLayout(self)
+        row.setContentsMargins(0, 0, 0, 0)
+        panes = QVBoxLayout()
+        panes.addStretch()
+        panes.addLayout(self._grid, 1)
+        panes.addStretch()
+        row.addLayout(panes, 1)
+        row.addLayout(tools)
+
+    def _connect(self) -> None:
+        for changed in (self.slow.ready, self.scrubber.moved, theme.signals.changed):
+            changed.connect(self.refresh)
+        self.lens.region_moved.connect(self.region_moved)
+        self.choosers[1].chosen.connect(self._choose)
+        self.choosers[2].chosen.connect(self.compare_with)
+        self.component.currentIndexChanged.connect(self._arrange)
+        self.wipe.toggled.connect(self._arrange)
+        self.line.toggled.connect(self._arrange)
+        self.iterations.clicked.connect(lambda on: self.frames_requested.emit() if on else self.set_frames([]))
+        self.flaws.clicked.connect(self.refresh)
+        self.contrast.clicked.connect(lambda: self.contrast_popup.open_beside(self.contrast))
+        self.fit_button.clicked.connect(self.fit)
+        self.pin.clicked.connect(self.pin_requested)
+
+    def _arrange(self) -> None:
+        self._maker.component = list(COMPONENTS)[self.component.currentIndex()]
+        wipe, profile = self.wipe.isChecked(), self.line.isChecked()
+        self._grid.addWidget(self.canvases[1], 1, 1, 1, 2 if wipe else 1)
+        self.canvases[2].setVisible(not wipe)
+        self.canvases[0].setVisible(not profile)
+        self.profile.setVisible(profile)
+        if profile != bool(self.lens.line):
+            reach = QPointF(0.4 * self.lens.shape[1] / self.lens.zoom, 0)
+            self.lens.line = [self.lens.centre - reach, self.lens.centre + reach] if profile else []
+        self._limit_height()
+        self.refresh()
+
+    def _choose(self, key: PickKey) -> None:
+        if key:
+            self._wish, self._preview = key, None
+            self.set_frames([])
+            self.entry_chosen.emit(key)
+
+    def _follow_levels(self) -> None:
+        source = self._maker.measured_image() if self._maker.truth is None else self._maker.truth
+        if source is not None and source is not self._levels_from:
+            self._levels_from, self.lens.automatic = source, automatic_levels(Picture.of(source))
+            self.lens.changed.emit()
+
+    def _middle(self) -> Pane:
+        if self._preview:
+            return self._maker.plain(*self._preview)
+        if self.shown:
+            return self._maker.entry(self._entries[self.shown])
+        return Pane("Result", message="Press Tune to reconstruct")
+
+    def _comparisons(self, scrubbing: bool) -> dict[PaneContent, tuple[str, str]]:
+        images: dict[PaneContent, tuple[str, str]] = {} if self._maker.truth is None else {"truth": ("Truth", "")}
+        images |= {"measured": ("Measured", "")}
+        entries: dict[PaneContent, tuple[str, str]] = {
+            key: (entry.label, entry.mark) for key, entry in self._entries.items()
+        }
+        images["difference"] = f"Difference from {(images | entries)[self._reference][0]}", ""
+        images["residual"] = "Residual y − A x", ""
+        if scrubbing:
+            images["removed"] = "Removed, z − x", ""
+        return images | entries
+
+    def _right(self, choice: PaneContent, left: Pane, middle: Pane, measured: Pane) -> Pane:
+        maker = self._maker
+        match choice:
+            case "measured":
+                return measured
+            case "truth":
+                return maker.plain("Truth", maker.truth, caption="Used for scoring only")
+            case "residual":
+                return maker.residual(middle)
+            case "removed":
+                return maker.difference("Removed", left, middle)
+            case "difference":
+                return maker.difference("Difference", middle, self._right(self._reference, left, middle, measured))
+        assert not isinstance(choice, str)
+        return maker.entry(self._entries[choice])
+
+    def _show_panes(self, measured: Pane) -> None:
+        def layers(pane: Pane) -> list[Picture]:
+            """A result for part of a large image lies on the measurement."""
+            ground = [measured.picture] if pane.region and measured.picture else []
+            return [*ground, pane.picture] if pane.picture else []
+
+        for canvas, caption, pane in zip(self.canvases, self.captions, self.panes, strict=True):
+            wiped = self.wipe.isChecked() and canvas is self.canvases[1]
+            canvas.show_layers(layers(pane), layers(self.panes[2]) if wiped else [], pane.message)
+            canvas.show_flaws(self._flawed if pane is measured and self.flaws.isChecked() else None)
+            caption.setText("" if self.lens.line and canvas is self.canvases[0] else pane.caption)
+        self.profile.set_pictures([(pane.title, pane.picture) for pane in self.panes if pane.picture])
+
+    def _ask_for_images(self, *choices: PaneContent | None) -> None:
+        for key, entry in list(self._entries.items()):
+            if key in choices and entry.pick.image is None and self._requested.get(key) is not entry.pick.evaluation:
+                self._requested[key] = entry.pick.evaluation
+                self.image_wanted.emit(key)

@@ -1,0 +1,301 @@
+"""A picture that can be zoomed, dragged and read. Canvases that share a `Lens` move together."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from PySide6.QtCore import QEvent, QLineF, QObject, QPointF, QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QWheelEvent
+from PySide6.QtWidgets import QSizePolicy, QWidget
+
+from engine.problem import Region
+from explorer.window.views.images.pictures import Levels, Picture, marks, overlap
+from explorer.window.views.plots.axis import number_text
+from explorer.window.widgets import theme
+from explorer.window.widgets.small import ARROWS
+
+GRIP = 10  # how near, in screen pixels, the pointer must be to take hold of a handle
+FEWEST_PIXELS = 6  # across the view at the deepest zoom
+OVERLAY = QColor("#ffd23f")
+FLAW = QColor("#ff1fd2")
+SMALLEST_MARK = 3  # in screen pixels, so that one flawed pixel of a large image shows
+
+
+class Lens(QObject):
+    """What linked canvases have in common. Positions are in image pixels, x across and y down."""
+
+    changed = Signal()
+    line_moved = Signal()
+    region_moved = Signal(object)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.shape = (1, 1)
+        self.zoom = 1.0  # 1 fits the whole image
+        self.centre = QPointF(0.5, 0.5)
+        self.automatic: Levels = (0.0, 1.0)
+        self.level, self.window = 0.5, 1.0  # the middle and width of the shown values, as parts of `automatic`
+        self.pointer: QPointF | None = None
+        self.region: Region | None = None
+        self.line: list[QPointF] = []  # the two ends of the profile, if it is shown
+
+    @property
+    def levels(self) -> Levels:
+        low, high = self.automatic
+        middle, reach = low + self.level * (high - low), self.window * (high - low) / 2
+        return middle - reach, middle + reach
+
+    def look(self, centre: QPointF, zoom: float) -> None:
+        height, width = self.shape
+        self.zoom = min(max(zoom, 1), max(self.shape) / FEWEST_PIXELS)
+        x, y = width / 2 / self.zoom, height / 2 / self.zoom
+        self.centre = QPointF(min(max(centre.x(), x), width - x), min(max(centre.y(), y), height - y))
+        self.changed.emit()
+
+    def fit(self) -> None:
+        self.look(self.centre, 1)
+
+    def set_contrast(self, level: float = 0.5, window: float = 1.0) -> None:
+        self.level, self.window = min(max(level, -0.5), 2), min(max(window, 0.01), 10)
+        self.changed.emit()
+
+    def place_region(self, corner: QPointF) -> None:
+        assert self.region is not None
+        top = min(max(round(corner.y()), 0), self.shape[0] - self.region.height)
+        left = min(max(round(corner.x()), 0), self.shape[1] - self.region.width)
+        self.region = self.region._replace(top=top, left=left)
+        self.changed.emit()
+
+    def place_line_end(self, end: int, point: QPointF) -> None:
+        height, width = self.shape
+        self.line[end] = QPointF(min(max(point.x(), 0.5), width - 0.5), min(max(point.y(), 0.5), height - 0.5))
+        self.line_moved.emit()
+        self.changed.emit()
+
+
+class Canvas(QWidget):
+    def __init__(self, lens: Lens, name: str) -> None:
+        super().__init__()
+        self.lens = lens
+        self.layers: list[Picture] = []  # from the bottom up
+        self.beyond: list[Picture] = []  # shown in their place to the right of the wipe, if any
+        self.message = ""
+        self.flaws: np.ndarray | None = None  # the pixels to mark
+        self.names_region = False
+        self.wipe = 0.5  # as a part of the visible image's width
+        self._drag: Callable[[QPointF], None] | None = None
+        self._region_before: Region | None = None
+        self._rendered: dict[tuple[object, ...], QImage] = {}
+        self.setAccessibleName(name)
+        self.setMouseTracking(True)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+        self.setMinimumSize(90, 90)
+        lens.changed.connect(self.update)
+
+    def sizeHint(self) -> QSize:
+        return QSize(280, 280)
+
+    def show_layers(self, layers: list[Picture], beyond: list[Picture], message: str) -> None:
+        self.layers, self.beyond, self.message = layers, beyond, message
+        self.update()
+
+    def show_flaws(self, flaws: np.ndarray | None) -> None:
+        if flaws is not self.flaws:
+            self.flaws, self._rendered = flaws, {}
+            self.update()
+
+    @property
+    def scale(self) -> float:
+        """Screen pixels per image pixel."""
+        return self.lens.zoom * min(self.height() / self.lens.shape[0], self.width() / self.lens.shape[1])
+
+    def to_screen(self, point: QPointF) -> QPointF:
+        return (point - self.lens.centre) * self.scale + QRectF(self.rect()).center()
+
+    def to_image(self, point: QPointF) -> QPointF:
+        return (point - QRectF(self.rect()).center()) / self.scale + self.lens.centre
+
+    def readout(self) -> str:
+        """The position and value under the pointer, wherever among the linked canvases it is."""
+        if (point := self.lens.pointer) is None:
+            return ""
+        row, column = math.floor(point.y()), math.floor(point.x())
+        layers = self.beyond if self.beyond and self.to_screen(point).x() > self._wipe_x() else self.layers
+        for picture in reversed(layers):
+            if (values := picture.at(row, column)) is not None:
+                return f"x {column}, y {row}:  " + "  ".join(number_text(float(value)) for value in values)
+        return ""
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        previous, self._rendered = self._rendered, {}
+        with QPainter(self) as painter:
+            frame = self._frame() if self.layers or self.beyond else self._empty_frame()
+            painter.fillRect(frame, QColor(theme.current().surface))
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, self.scale < 4)
+            for picture in self.layers:
+                self._draw(painter, picture, previous)
+            if self.flaws is not None:
+                self._draw_flaws(painter, self.flaws, previous)
+            if self.beyond:
+                painter.setClipRect(QRectF(self._wipe_x(), 0, self.width(), self.height()))
+                painter.fillRect(frame, QColor(theme.current().surface))
+                for picture in self.beyond:
+                    self._draw(painter, picture, previous)
+                painter.setClipping(False)
+            painter.setPen(QColor(theme.current().accent if self.hasFocus() else theme.current().line))
+            painter.drawRect(frame.toRect().adjusted(0, 0, -1, -1))
+            if self.layers:
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+                self._draw_overlays(painter, frame)
+            else:
+                painter.setPen(QColor(theme.current().muted))
+                flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+                painter.drawText(frame.adjusted(10, 0, -10, 0), flags, self.message)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        under, before = self.to_image(event.position()), self.lens.zoom
+        self.lens.look(self.lens.centre, before * 1.25 ** (event.angleDelta().y() / 120))
+        self.lens.look(self.lens.centre + under - self.to_image(event.position()), self.lens.zoom)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        lens, start = self.lens, event.position()
+        self._region_before = lens.region
+        if event.button() == Qt.MouseButton.RightButton:
+            level, window = lens.level, lens.window
+            self._drag = lambda at: lens.set_contrast(
+                level + window * (at - start).y() / 300, window * 2 ** ((at - start).x() / 120)
+            )
+        else:
+            self._drag = self._handle_at(start)[0]
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self._drag is not None:
+            self._drag(event.position())
+        else:
+            self.setCursor(self._handle_at(event.position())[1])
+        self.lens.pointer = self.to_image(event.position())
+        self.lens.changed.emit()
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if self._drag is not None and self.lens.region not in (None, self._region_before):
+            self.lens.region_moved.emit(self.lens.region)
+        self._drag = None
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if self.lens.zoom > 1:
+            self.lens.fit()
+        else:
+            self.lens.look(self.to_image(event.position()), max(3, 1 / self.scale))
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self.lens.pointer = None
+        self.lens.changed.emit()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        lens = self.lens
+        if arrow := ARROWS.get(Qt.Key(event.key())):
+            step = QPointF(*arrow)
+            if event.modifiers() & Qt.KeyboardModifier.ShiftModifier and lens.region:
+                lens.place_region(QPointF(lens.region.left, lens.region.top) + step * lens.region.width / 2)
+                lens.region_moved.emit(lens.region)
+            else:
+                lens.look(lens.centre + step * 40 / self.scale, lens.zoom)
+        elif factor := {"+": 1.5, "=": 1.5, "-": 1 / 1.5, "0": 1 / lens.zoom}.get(event.text()):
+            lens.look(lens.centre, lens.zoom * factor)
+        elif event.text() in (",", "."):
+            self._wipe_to(self._wipe_x() + (20 if event.text() == "." else -20))
+        else:
+            super().keyPressEvent(event)
+
+    def _handle_at(self, start: QPointF) -> tuple[Callable[[QPointF], None], Qt.CursorShape]:
+        """What dragging from `start` does, and the cursor that says so."""
+        lens = self.lens
+        for end in (
+            index for index, point in enumerate(lens.line) if QLineF(self.to_screen(point), start).length() < GRIP
+        ):
+            return lambda at: lens.place_line_end(end, self.to_image(at)), Qt.CursorShape.SizeAllCursor  # noqa: B023
+        if self.beyond and abs(start.x() - self._wipe_x()) < GRIP:
+            return lambda at: self._wipe_to(at.x()), Qt.CursorShape.SplitHCursor
+        if lens.region:
+            # Zoomed in, the region may fill the view: then only its rim moves it, and its inside pans.
+            box, corner = self._on_screen(lens.region), QPointF(lens.region.left, lens.region.top)
+            inside = lens.zoom > 1 and box.adjusted(GRIP, GRIP, -GRIP, -GRIP).contains(start)
+            if box.adjusted(-GRIP, -GRIP, GRIP, GRIP).contains(start) and not inside:
+                return lambda at: lens.place_region(corner + (at - start) / self.scale), Qt.CursorShape.SizeAllCursor
+        centre = lens.centre
+        return lambda at: lens.look(centre - (at - start) / self.scale, lens.zoom), Qt.CursorShape.CrossCursor
+
+    def _on_screen(self, region: Region) -> QRectF:
+        corner = QPointF(region.left, region.top)
+        return QRectF(self.to_screen(corner), self.to_screen(corner + QPointF(region.width, region.height)))
+
+    def _frame(self) -> QRectF:
+        return self._on_screen(Region(0, 0, *self.lens.shape)).intersected(QRectF(self.rect()))
+
+    def _empty_frame(self) -> QRectF:
+        """The image's outline, unless that is too thin to hold a message."""
+        frame = self._frame()
+        return frame if min(frame.width(), frame.height()) > 80 else QRectF(self.rect())
+
+    def _wipe_x(self) -> float:
+        return self._frame().left() + self.wipe * self._frame().width()
+
+    def _wipe_to(self, x: float) -> None:
+        self.wipe = min(max((x - self._frame().left()) / self._frame().width(), 0), 1)
+        self.update()
+
+    def _seen(self, region: Region, step: int) -> Region | None:
+        """The part of `region` that is on screen."""
+        first, last = self.to_image(QPointF()), self.to_image(QPointF(self.width(), self.height()))
+        top, left = int(first.y() // step * step), int(first.x() // step * step)  # on a lattice: no shimmer in a pan
+        return overlap(region, Region(top, left, math.ceil(last.y()) - top, math.ceil(last.x()) - left))
+
+    def _draw_flaws(self, painter: QPainter, flaws: np.ndarray, previous: dict[tuple[object, ...], QImage]) -> None:
+        step = math.ceil(SMALLEST_MARK / self.scale)
+        if (seen := self._seen(Region(0, 0, *flaws.shape), step)) is None:
+            return
+        key = ("flaws", seen, step)
+        image = self._rendered[key] = previous[key] if key in previous else marks(flaws[seen.slices], step, FLAW)
+        painter.save()
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
+        painter.drawImage(self._on_screen(seen), image)
+        painter.restore()
+
+    def _draw(self, painter: QPainter, picture: Picture, previous: dict[tuple[object, ...], QImage]) -> None:
+        step = max(round(1 / (self.scale * self.devicePixelRatioF())), 1)
+        seen = self._seen(picture.region, step)
+        if seen is not None:
+            key = (picture, seen, step, picture.levels or self.lens.levels)
+            image = previous[key] if key in previous else picture.within(seen).rendered(step, self.lens.levels)
+            self._rendered[key] = image
+            painter.drawImage(self._on_screen(seen), image)
+
+    def _draw_overlays(self, painter: QPainter, frame: QRectF) -> None:
+        lens, wipe = self.lens, QPointF(self._wipe_x(), frame.center().y())
+        for pen in (QPen(QColor(0, 0, 0, 150), 4), QPen(OVERLAY, 2)):  # a dark edge, to show on any picture
+            painter.setPen(pen)
+            painter.setBrush(Qt.BrushStyle.NoBrush)
+            if lens.region:
+                painter.drawRect(self._on_screen(lens.region))
+            painter.setBrush(OVERLAY)
+            if lens.line:
+                start, end = map(self.to_screen, lens.line)
+                painter.drawLine(start, end)
+                painter.drawEllipse(start, 5, 5)
+                painter.drawRect(QRectF(end.x() - 4, end.y() - 4, 8, 8))
+            if self.beyond:
+                painter.drawLine(QLineF(wipe.x(), frame.top(), wipe.x(), frame.bottom()))
+                painter.drawRoundedRect(QRectF(wipe.x() - 4, wipe.y() - 14, 8, 28), 4, 4)
+        if self.names_region and lens.region and (box := self._on_screen(lens.region)).intersects(frame):
+            self._draw_chip(painter, "Tuned here", box.topLeft() - QPointF(2, 3), frame)
+        if text := self.readout():
+            self._draw_chip(painter, text, frame.bottomLeft(), QRectF(self.rect()))
+
+    def _draw_chip(self, painter: QPainter, text: str, bottom_left: QPointF, within: QRectF) -> None:
+        box = QRectF(0, 0, self.fontMetrics().horizontalAdvance(text) + 10, self.fontMetrics().height() + 2)
+        box.moveLeft(max(min(bottom_left.x(), within.right() - box.width()), within.left()))
+        box.moveTop(max(bottom_left.y() - box.height(), within.top()))
+        painter.fillRect(box, QColor(0, 0, 0, 180))
+        painter.setPen(Qt.GlobalColor.white)
+        painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)

@@ -1,0 +1,211 @@
+"""The views, and how they follow the state and drive the runner."""
+
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QSplitter, QTabWidget, QVBoxLayout, QWidget
+
+from engine.files.workspace import Pin, Run
+from engine.methods.regions import choose_region
+from engine.models import model_of
+from engine.problem import Region
+from engine.records import Pick
+from engine.settings import LABELS, METHODS, METRICS, Method, Parameters
+from explorer.window.state import PIN, PickKey, State
+from explorer.window.views.entries import entries
+from explorer.window.views.images.area import ImageArea
+from explorer.window.views.picks import PicksTable
+from explorer.window.views.pnp.view import PnpView
+from explorer.window.views.tikhonov.view import TikhonovView
+from explorer.window.widgets.fields import Switch, label, row
+from explorer.window.workers.runner import Runner
+
+METRIC_TIP = "The oracle is the candidate with the highest {0}, and Gap is measured in {0}. The result stays the same."
+
+
+class ResultViews(QSplitter):
+    preview_changed = Signal()
+
+    def __init__(self, state: State) -> None:
+        super().__init__(Qt.Orientation.Vertical, childrenCollapsible=False)
+        self.state = state
+        self.images, self.pnp, self.tikhonov = ImageArea(), PnpView(), TikhonovView()
+        self.curves, self.landscape = self.pnp.curves, self.pnp.landscape
+        self.methods: dict[Method, PnpView | TikhonovView] = {"pnp": self.pnp, "tikhonov": self.tikhonov}
+        self._tables = self.picks, self.all_picks = PicksTable(), PicksTable()  # in the sidebar, and in a tab
+        self.oracle_by = Switch({name: (LABELS[name], METRIC_TIP.format(LABELS[name])) for name in METRICS}, role="")
+        self._metric_row = row(label("Oracle by", "muted", wrap=False), self.oracle_by)
+        self._metric_row.setProperty("role", "corner")
+        self.warning = label(role="warning")
+        self.explanation = label(role="muted")
+        self.runner = Runner(state, lambda method: self.methods[method].plot_requests())
+        self._awaited: tuple[PickKey, Pick | None] | None = None  # an entry being computed, and what it will replace
+        self._previewing = False
+        self.sketch: np.ndarray | None = None  # a preview that the user asked for, such as a learned filter's
+        self._method: str | None = None
+        self._lay_out()
+        self._connect()
+
+    @property
+    def shown(self) -> PickKey | None:
+        """The entry in the middle pane, unless a preview covers it."""
+        return None if self._previewing else self.images.shown
+
+    def look_at(self, key: PickKey) -> None:
+        self._show_preview(None)
+        self.images.set_frames([])
+        self.images.show_entry(key)
+        self._follow_shown()
+
+    def try_parameters(self, parameters: Parameters) -> None:
+        settings = self.state.settings
+        if settings.search == "manual" and type(parameters) is type(settings.parameters):
+            self.state.set_parameters(parameters)
+        self.runner.try_parameters(parameters)
+
+    def preview(self, image: np.ndarray, title: str, by_user: bool) -> None:
+        if by_user or not (self.runner.main.busy or any(each.picks for each in self.state.results.values())):
+            self._show_preview(image, title, by_user)
+
+    def pin(self, key: PickKey | None = None) -> None:
+        """Pin an entry, or the one on show, and put it beside whatever is shown next."""
+        key = key or self.shown
+        entry = next((entry for entry in self.picks.entries if entry.key == key), None)
+        if entry is not None and entry.key[0] != PIN:
+            run = self.state.run_of(entry.key)
+            title = METHODS[run.settings.method].label if entry.key[1] == "result" else entry.name
+            self.runner.complete(entry.key, partial(self._add_pin, title, run))
+
+    def shutdown(self) -> None:
+        self.runner.close()
+        self.tikhonov.shutdown()
+        self.images.slow.close()
+
+    def _lay_out(self) -> None:
+        self.tabs = QTabWidget()
+        for method, view in self.methods.items():
+            self.tabs.setTabToolTip(self.tabs.addTab(view, METHODS[method].label), view.tip)
+        self.tabs.setTabToolTip(self.tabs.addTab(self.all_picks, "Picks"), "Every pick and pin, with room for them all")
+        self.tabs.setCornerWidget(self._metric_row)
+        self.warning.hide()
+        upper = QWidget()
+        column = QVBoxLayout(upper)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(3)
+        column.addWidget(self.warning)
+        column.addWidget(self.images, 1)
+        column.addWidget(self.explanation)
+        self.addWidget(upper)
+        self.addWidget(self.tabs)
+        self.setSizes([1000, 1040])
+
+    def _connect(self) -> None:
+        state, runner, images = self.state, self.runner, self.images
+        state.scene_changed.connect(self._follow_scene)
+        state.recipe_changed.connect(self._explain)
+        state.settings_changed.connect(self._follow_settings)
+        state.results_changed.connect(self._follow_results)
+        state.surveyed.connect(self._follow_region)
+        self.oracle_by.chosen.connect(state.change_metric)
+        runner.show.connect(self._await)
+        runner.frames_changed.connect(images.set_frames)
+        for view in (images, *self._tables):
+            view.entry_chosen.connect(self.look_at)
+        for plots in self.methods.values():
+            plots.parameters_chosen.connect(self.try_parameters)
+        images.image_wanted.connect(runner.want_image)
+        images.region_moved.connect(self._move_region)
+        images.frames_requested.connect(lambda: runner.scrub(images.shown))
+        images.pin_requested.connect(self.pin)
+        self.pnp.plots_wanted.connect(runner.fill_in)
+        for table in self._tables:
+            table.compare_requested.connect(images.compare_with)
+            table.pin_requested.connect(self.pin)
+            table.unpin_requested.connect(self._unpin)
+        self.tikhonov.previewed.connect(self.preview)
+
+    def _show_preview(self, image: np.ndarray | None, title: str = "", by_user: bool = False) -> None:
+        was_previewing, self._previewing = self._previewing, image is not None
+        self.sketch = image if by_user else None
+        self.images.set_preview(image, title)
+        if by_user or was_previewing != self._previewing:
+            self._follow_shown()
+            self.preview_changed.emit()
+
+    def _follow_scene(self) -> None:
+        assert self.state.scene is not None
+        self._metric_row.setVisible(self.state.scene.truth is not None)
+        self.images.set_entries([])
+        self._show_preview(None)
+        self.images.set_problem(self.state.scene.problem, self.state.scene.truth)
+
+    def _follow_settings(self) -> None:
+        scene, settings = self.state.scene, self.state.settings
+        if scene is not None:
+            self.tikhonov.set_problem(scene.problem, scene.truth, settings.regularisers)
+        self.oracle_by.display(settings.metric)
+        self._follow_region()
+        if settings.method != self._method:
+            self._method = settings.method
+            self.tabs.setCurrentWidget(self.methods[settings.method])
+            if self.state.pick((settings.method, "result")):
+                self.look_at((settings.method, "result"))
+
+    def _follow_region(self) -> None:
+        scene, wanted = self.state.scene, self.state.settings.region
+        region = choose_region(model_of(scene.problem), wanted) if scene and wanted else self.state.region
+        self.images.set_region(region)
+
+    def _follow_results(self) -> None:
+        state, metric = self.state, self.state.settings.metric
+        listed = entries(state.results, state.pins, metric)
+        self.images.set_entries(listed)
+        if self._awaited and state.pick(self._awaited[0]) is not self._awaited[1]:
+            self._awaited = None
+            self._show_preview(None)
+        for table in self._tables:
+            table.set_entries(listed, metric)
+        for method, view in self.methods.items():
+            view.set_results(state.results.get(method), metric)
+        self._follow_shown()
+
+    def _follow_shown(self) -> None:
+        key = self.shown
+        pick = self.state.pick(key)
+        for table in self._tables:
+            table.select(key)
+        is_in_plots = key is not None and key[0] != PIN
+        self.pnp.set_shown(pick.evaluation.parameters if pick and is_in_plots else None)
+        self._explain()
+
+    def _explain(self) -> None:
+        """Why the result was chosen, or else that it did not work; and how the files were read."""
+        state, scene = self.state, self.state.scene
+        results = state.results.get(state.settings.method)
+        if (key := self.shown) and state.pick(key):
+            scene, _, results = state.run_of(key)
+        summary = results.summary if results else None
+        warning = summary.warning if summary else ""
+        self.warning.setText(warning and f"Warning: {warning}")
+        self.warning.setVisible(bool(warning))
+        sentences = [summary.reason] if summary and not warning else []  # beside a warning it would only reassure
+        sentences += [*(summary.notes if summary else ()), *(scene.notes if scene else ())]
+        self.explanation.setText(" ".join(sentence.rstrip(".") + "." for sentence in sentences if sentence))
+        self.explanation.setVisible(bool(sentences))
+
+    def _await(self, key: PickKey) -> None:
+        """A preview stays on show until the real thing is there."""
+        self._awaited = key, self.state.pick(key)
+        self.images.set_frames([])
+        self.images.show_entry(key)
+
+    def _move_region(self, region: Region) -> None:
+        self.state.configure(region=region)
+        self.state.noted.emit("The next tuning will use this region")
+
+    def _add_pin(self, title: str, run: Run, pick: Pick) -> None:
+        self.images.compare_with((PIN, self.state.pin(title, Pin.of(pick, run))))
+
+    def _unpin(self, key: PickKey) -> None:
+        self.state.set_pins({label: pin for label, pin in self.state.pins.items() if label != key[1]})

@@ -1,0 +1,1 @@
+"""Tikhonov's sliders and plots."""

@@ -1,0 +1,247 @@
+"""What a Tikhonov tuning found: the L-curve and the criteria against lambda, and contours over two lambdas."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from PySide6.QtCore import Qt, Signal
+
+# isort: split
+import pyqtgraph as pg
+
+from engine.methods.tikhonov.parameters import TikhonovParameters
+from engine.records import Evaluation, Results, best_of, judge_of
+from engine.settings import LABELS, METHODS, METRICS, Metric, Parameters
+from explorer.window.views.plots.axis import Plot
+from explorer.window.views.plots.contours import Bands, Contours, Legend
+from explorer.window.views.plots.figure import Figure, marker
+from explorer.window.views.tikhonov.regularisers import caption
+from explorer.window.widgets import theme
+
+MARKED = (*METHODS[TikhonovParameters.method].criteria[1:], "oracle")
+CURVES = ("gcv", "sure", "heldout")
+SCORE_AXES = {"psnr": "PSNR (dB)", "ssim": "SSIM"}
+MARGIN = 1.5  # decades shown to either side of the picks
+HIGHEST_RATIO = 2.5  # of a criterion to its minimum, at the top of the plot
+
+
+class Point(NamedTuple):
+    parameters: TikhonovParameters
+    evaluation: Evaluation
+
+    @property
+    def size(self) -> float:
+        return math.hypot(*self.parameters.lambdas)
+
+    def value(self, name: str) -> float:
+        return self.evaluation.values.get(name, math.nan)
+
+
+def _points(results: Results) -> dict[Parameters, Point]:
+    """The candidates of the tuning, each with its latest numbers: those have the scores if a truth came late."""
+    return {
+        each.parameters: Point(each.parameters, each)
+        for each in results.evaluations
+        if isinstance(each.parameters, TikhonovParameters) and each.stage != "manual"
+    }
+
+
+def _log(values: Any) -> np.ndarray:
+    values = np.asarray(values, float)
+    return np.log10(np.where(values > 0, values, np.nan))
+
+
+def _label(name: str) -> str:
+    return "UPRE (SURE)" if name == "sure" else LABELS[name]
+
+
+def _mark(plot: Plot, spots: dict[str, tuple[float, float]]) -> None:
+    """Picks often coincide, so each marker is smaller than the one under it."""
+    shown = [(name, spot) for name, spot in spots.items() if np.isfinite(spot).all()]
+    sizes = {"gcv": 17, "sure": 11}
+    plot.vb.addItem(pg.ScatterPlotItem([{"pos": spot, **marker(name, sizes.get(name, 12))} for name, spot in shown]))
+
+
+class _Clickable(Figure):
+    """A figure whose points stand for candidates. It draws in the logarithms itself."""
+
+    chosen = Signal(object)
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.results: Results | None = None
+        self.scored_by: Metric = "psnr"
+        self.key = Legend()
+        self._targets: dict[Plot, tuple[np.ndarray, list[Point]]] = {}
+        self.setToolTip("Click near a point to see its image")
+        self.scene().sigMouseClicked.connect(self._choose)
+
+    def set_results(self, results: Results | None, metric: Metric) -> None:
+        self.results, self.scored_by = results, metric
+        self.request_redraw()
+
+    def _choose(self, event: Any) -> None:
+        for plot, (places, points) in self._targets.items():
+            if event.button() == Qt.MouseButton.LeftButton and plot.vb.sceneBoundingRect().contains(event.scenePos()):
+                at = plot.vb.mapSceneToView(event.scenePos())
+                offsets = (places - (at.x(), at.y())[: places.shape[1]]) / plot.vb.viewPixelSize()[: places.shape[1]]
+                self.chosen.emit(points[np.nan_to_num(np.sum(offsets**2, axis=1), nan=np.inf).argmin()].parameters)
+
+
+class CriteriaPlots(_Clickable):
+    """With several regularisers the curves follow one line, along which all lambdas grow together."""
+
+    def __init__(self) -> None:
+        super().__init__("L-curve and criteria")
+        self.corner = self.add_plot(0, 0, "L-curve", "Residual ‖Ax − y‖", "Penalty ‖Lx‖", log_x=True, log_y=True)
+        self.criteria = self.add_plot(0, 1, "Criteria", "Weight λ", "Ratio to the minimum", log_x=True)
+        self.error = self.add_plot(0, 2, "True error", "Weight λ", SCORE_AXES[self.scored_by], log_x=True)
+        self.ci.addItem(self.key, 0, 3)
+        self.setToolTip(f"{self.toolTip()}. Several λ grow together here, and the weight is their root sum of squares.")
+        self.noisy_parts = 1  # of one measured value: 2 where it is complex
+        self._lines = [pg.InfiniteLine() for _ in range(2)]
+        self._dot = pg.ScatterPlotItem()
+        self._slider = TikhonovParameters((0,), ("",))
+        self._regularisers: tuple[str, ...] = ()
+        self._path = np.full((3, 1), np.nan)  # the logarithms of lambda and of the L-curve's coordinates
+
+    def follow(self, slider: TikhonovParameters) -> None:
+        """Move the slider's marks, which needs no redraw."""
+        self._slider = slider
+        lam = math.hypot(*slider.lambdas) if slider.regularisers == self._regularisers else 0
+        place = float(np.nan_to_num(_log(lam), nan=-99))
+        for line in self._lines:
+            line.setPos(place)
+        spot = [np.interp([place], self._path[0], each, np.nan, np.nan) for each in self._path[1:]]
+        self._dot.setData(*(spot if np.isfinite(spot).all() else ([], [])), **marker("manual"))
+
+    def redraw(self) -> None:
+        self._targets, results = {}, self.results or Results()
+        points, curve = _points(results), _curve(results)
+        if len(curve) < 3 or results.summary is None:
+            self.set_message("Tune with Tikhonov to see the L-curve, the criteria, and the λ that each of them picks.")
+            return
+        self.set_message("")
+        chosen = {name: results.picks[name].evaluation.parameters for name in MARKED if name in results.picks}
+        picks = {name: points[parameters] for name, parameters in chosen.items() if parameters in points}
+        self._regularisers = curve[0].parameters.regularisers
+        at = {name: math.log10(point.size) for name, point in picks.items()}
+        if results.finished and at:  # the sweep is far wider than the part that matters
+            low, high = min(at.values()) - MARGIN, max(at.values()) + MARGIN
+            curve = [point for point in curve if low <= math.log10(point.size) <= high] or curve
+        x = _log([point.size for point in curve])
+        ink = theme.stroke(theme.current().text, width=2)
+        for plot in (self.corner, self.criteria, self.error):
+            plot.vb.clear()
+
+        def values(name: str) -> np.ndarray:
+            return np.array([point.value(name) for point in curve])
+
+        self._path = np.array([x, _log(values("residual")), _log(values("seminorm"))])
+        self.corner.vb.addItem(pg.PlotCurveItem(*self._path[1:], pen=ink, connect="finite"))
+        spots = {name: tuple(_log([each.value("residual"), each.value("seminorm")])) for name, each in picks.items()}
+        _mark(self.corner, spots)
+        self.corner.vb.addItem(self._dot, ignoreBounds=True)
+
+        spots = {name: (at[name], 1.0) for name in picks if name != "oracle"}
+        for name in CURVES:
+            # UPRE can be negative. With the noise added back it is, like the others, the error of predicting new data.
+            heights = values(name) + (self.noisy_parts * results.summary.sigma**2 if name == "sure" else 0)
+            if (lowest := np.fmin.reduce(heights)) > 0:
+                ratios = np.minimum(heights / lowest, 3 * HIGHEST_RATIO)
+                self.criteria.vb.addItem(pg.PlotCurveItem(x, ratios, pen=theme.pen(name), connect="finite"))
+        _mark(self.criteria, spots)
+        self.criteria.setRange(xRange=(x[0], x[-1]), yRange=(0.9, HIGHEST_RATIO), padding=0.03)
+
+        scores = values(self.scored_by)
+        self._show_error(has_truth := bool(np.isfinite(scores).any()))
+        if has_truth:
+            self.error.setLabel("left", SCORE_AXES[self.scored_by])
+            self.error.vb.addItem(pg.PlotCurveItem(x, scores, pen=ink, connect="finite"))
+            _mark(self.error, {name: (at[name], point.value(self.scored_by)) for name, point in picks.items()})
+            self.error.setXRange(x[0], x[-1], padding=0.03)
+        for plot, line in zip((self.criteria, self.error), self._lines, strict=True):
+            line.setPen(theme.pen("manual", 1.5, dashed=True))
+            plot.vb.addItem(line, ignoreBounds=True)
+        self.follow(self._slider)
+        self.key.set_contents("Picks", None, {name: _label(name) for name in picks} | {"manual": "Slider"})
+        self._targets = {self.corner: (self._path[1:].T, curve), self.criteria: (x[:, None], curve)}
+        self._targets |= {self.error: (x[:, None], curve)} if has_truth else {}
+
+    def _show_error(self, shown: bool) -> None:
+        if shown and self.error not in self.ci.items:
+            self.ci.addItem(self.error, 0, 2)
+            self.error.restyle()
+        elif not shown and self.error in self.ci.items:
+            self.ci.removeItem(self.error)
+
+
+def _along(points: Iterable[Point], direction: Sequence[float]) -> list[Point]:
+    """Those whose lambdas are a multiple of `direction`, from small to large."""
+    unit = np.divide(direction, math.hypot(*direction))
+    found = [point for point in points if math.dist(np.divide(point.parameters.lambdas, point.size), unit) < 1e-12]
+    return sorted(found, key=lambda point: point.size)
+
+
+def _curve(results: Results) -> list[Point]:
+    """The candidates on the line through the result or, until there are some, those of the sweep."""
+    points = _points(results)
+    if not points:
+        return []
+    result = points.get(results.picks["result"].evaluation.parameters) if "result" in results.picks else None
+    sweep = _along(points.values(), next(iter(points.values())).parameters.lambdas)
+    through = _along(points.values(), result.parameters.lambdas) if result else []
+    return through if len(through) > len(MARKED) else sweep
+
+
+class TwoLambdaContours(_Clickable):
+    """The first two lambdas vary, and any others stay at the result's. Markers are the best within the plane."""
+
+    def __init__(self) -> None:
+        super().__init__("Contours over two lambdas")
+        self.plots = [self.add_plot(0, column, log_x=True, log_y=True) for column in (0, 2)]
+        self.keys = [self.key, Legend()]
+        for key, column in zip(self.keys, (1, 3), strict=True):
+            self.ci.addItem(key, 0, column)
+
+    def redraw(self) -> None:
+        self._targets, results = {}, self.results or Results()
+        points = [each for each in _points(results).values() if each.evaluation.stage == "landscape"]
+        on_curve = {each.parameters for each in _curve(results)}
+        points = [each for each in points if len(each.parameters.lambdas) > 1 and each.parameters not in on_curve]
+        if len(points) < 4 or results.summary is None:
+            self.set_message("Tick two or more regularisers and tune with Tikhonov to see contours over two λ.")
+            return
+        self.set_message("")
+        places = _log([point.parameters.lambdas[:2] for point in points])
+        (xs, columns), (ys, rows) = (np.unique(each, return_inverse=True) for each in places.T)
+        tried = np.zeros((len(ys), len(xs)), bool)
+        tried[rows, columns] = True
+
+        def values(name: str) -> np.ndarray:
+            return np.array([point.value(name) for point in points])
+
+        evaluations = [point.evaluation for point in points]
+        winners = {name: best_of(evaluations, judge_of(name, self.scored_by)) for name in (*CURVES, "oracle")}
+        best = {name: tuple(places[evaluations.index(each)]) for name, each in winners.items() if each}
+        rival = "sure" if results.summary.criterion == "gcv" else "gcv"
+        second = self.scored_by if "oracle" in best else rival
+        first = results.summary.criterion if results.summary.criterion in CURVES else "heldout"
+        for plot, key, name in zip(self.plots, self.keys, (first, second), strict=True):
+            grid = np.full(tried.shape, np.nan)
+            grid[rows, columns] = values(name)
+            bands, contours = Bands.of(grid, higher_is_better=name in METRICS), Contours()
+            contours.set_grid(xs, ys, grid, tried, bands)
+            plot.vb.clear()
+            plot.vb.addItem(contours)
+            _mark(plot, best)
+            plot.setRange(xRange=(xs[0], xs[-1]), yRange=(ys[0], ys[-1]), padding=0.04)
+            for side, index, regulariser in zip(
+                ("bottom", "left"), "₁₂", points[0].parameters.regularisers, strict=False
+            ):
+                plot.setLabel(side, f"λ{index} ({caption(regulariser)})")
+                plot.getAxis(side).resizeEvent()  # centres the new label
+            key.set_contents(_label(name), bands, {name: _label(name) for name in best})
+            self._targets[plot] = places, points
+        self.restyle()

@@ -1,0 +1,133 @@
+"""How the learned methods compare: box plots of their errors, and error against the amount of training."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PySide6.QtGui import QColor
+
+# isort: split
+import pyqtgraph as pg
+
+from explorer.window.views.plots.figure import Figure
+from explorer.window.views.tikhonov.spectrum import draw_lines, frame_signals, signal_lines
+from explorer.window.widgets import theme
+
+if TYPE_CHECKING:
+    from engine.tikhonov.learning import Report
+
+BOX_HEIGHT = 0.32  # of the distance between methods
+SETS = ("training", "validation")
+PLAIN = {
+    "opt-multi": "Learned λ, all together",
+    "opt-error": "Free filter",
+    "GCV": "GCV for each image",
+    "GCV-multi": "GCV for each image",
+    "best per image": "Best λ for each image",
+    "opt-Tik-SVD": "Learned λ, SVD",
+    "opt-Tik-GSVD": "Learned λ, GSVD",
+    "opt-error-SVD": "Free filter, SVD",
+    "opt-error-GSVD": "Free filter, GSVD",
+    "MSE-Tik-GSVD": "Best λ for each signal",
+}
+
+
+def plain(name: str) -> str:
+    """A method's name in the talk, in words for a class."""
+    return PLAIN.get(name, name.replace("opt-", "Learned λ, "))
+
+
+class _Reporting(Figure):
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.report: Report | None = None
+
+    def set_report(self, report: "Report | None") -> None:
+        self.report = report
+        self.request_redraw()
+
+
+class Boxes(_Reporting):
+    """A box spans the quartiles around the median. Whiskers reach 1.5 boxes further, and dots lie beyond."""
+
+    def __init__(self) -> None:
+        super().__init__("Errors per method")
+        self.plot = self.add_plot(0, 0, "Error of each example", "Loss, relative to the sharp signal's", log_x=True)
+        self.plot.invertY()
+        self.legend = self.add_legend(self.plot)
+        self.legend.setColumnCount(2)
+        self.setToolTip("Each box spans the middle half of the examples, with a line at the median")
+
+    def redraw(self) -> None:
+        outcomes = list(self.report.outcomes.values()) if self.report else []
+        self.set_message("" if outcomes else "Each method's training and validation errors appear here.")
+        self.plot.vb.clear()
+        self.legend.clear()
+        self.plot.getAxis("left").setTicks([[(place, plain(outcome.name)) for place, outcome in enumerate(outcomes)]])
+        self.plot.setYRange(-0.6 - 0.25 * len(outcomes), len(outcomes) - 0.4, padding=0)
+        for index, name in enumerate(SETS):
+            colour = theme.series(index)
+            self.legend.addItem(pg.BarGraphItem(x=[0], height=[0], width=0, brush=colour), name.capitalize())
+            for place, outcome in enumerate(outcomes):
+                if (errors := getattr(outcome, name)).size:
+                    self._draw_box(np.log10(errors.clip(1e-300)), place + (index - 0.5) * 1.2 * BOX_HEIGHT, colour)
+        self.restyle()
+
+    def _draw_box(self, values: np.ndarray, place: float, colour: QColor) -> None:
+        low, median, high = np.percentile(values, (25, 50, 75))
+        inside = (values >= low - 1.5 * (high - low)) & (values <= high + 1.5 * (high - low))
+        fill, pen, half = QColor(colour), theme.stroke(colour, width=1.5), BOX_HEIGHT / 2
+        fill.setAlpha(70)
+        x = [values[inside].min(), low, high, values[inside].max(), median, median]
+        y = [place] * 4 + [place - half, place + half]
+        for item in (
+            pg.BarGraphItem(x0=[low], x1=[high], y=[place], height=BOX_HEIGHT, brush=fill, pen=pen),
+            pg.PlotCurveItem(np.array(x), np.array(y), connect="pairs", pen=pen),
+            pg.ScatterPlotItem(values[~inside], np.full((~inside).sum(), place), size=3, pen=None, brush=colour),
+        ):
+            self.plot.vb.addItem(item)
+
+
+class Growth(_Reporting):
+    def __init__(self) -> None:
+        super().__init__("Validation error against the number of training signals")
+        self.plot = self.add_plot(
+            0, 0, "How many examples it takes", "Training signals", "Validation error", True, True
+        )
+        self.add_legend(self.plot)
+
+    def redraw(self) -> None:
+        curve = self.report.curve if self.report else {}
+        self.set_message(
+            "" if curve else "With “Compare”, validation error against the number of examples appears here."
+        )
+        names = next(iter(curve.values()), {})
+        lines = {
+            plain(name): (
+                np.array([errors[name] for errors in curve.values()]),
+                theme.stroke(theme.series(2 + index), width=2),
+            )
+            for index, name in enumerate(names)
+        }
+        draw_lines(self.plot, np.array(list(curve)), lines)
+        for index, item in enumerate(self.plot.listDataItems()):
+            item.setData(
+                *item.getOriginalDataset(),
+                symbol="os"[index],
+                symbolSize=8,
+                symbolBrush=theme.series(2 + index),
+                symbolPen=None,
+            )
+
+
+class Example(_Reporting):
+    def __init__(self) -> None:
+        super().__init__("One validation signal")
+        self.plot = self.add_plot(0, 0, "One validation signal", "Sample", "Value")
+        self.add_legend(self.plot).setColumnCount(2)
+
+    def redraw(self) -> None:
+        example = self.report.example if self.report else {}
+        signals = {plain(name): signal for name, signal in example.items() if "error" not in name}
+        if signals:
+            draw_lines(self.plot, np.arange(len(signals["sharp"])), signal_lines(signals))
+            frame_signals(self.plot, signals)

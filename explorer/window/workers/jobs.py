@@ -1,0 +1,81 @@
+"""The engine's jobs as the window runs them. These generators run on a worker thread, which is where torch loads."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from engine.files.workspace import Pin, Run
+from engine.methods.picks import scored
+from engine.records import Evaluation, Job, Pick, Results, Update
+from engine.scene import Scene
+from engine.settings import Parameters, Settings
+
+
+class PlotRequest(NamedTuple):
+    """What some plots need evaluated: see `tuning.fill_landscape`."""
+
+    centre: Parameters
+    pairs: Sequence[tuple[str, str]] = ()
+
+
+def tune(scene: Scene, settings: Settings, resume: Results | None) -> Job:
+    from engine import tuning
+
+    yield from tuning.tune(scene.problem, settings, scene.truth, resume)
+
+
+def restore(run: Run, parameters: Parameters, name: str = "manual", frames: bool = False, whole: bool = False) -> Job:
+    from engine import tuning
+
+    scene, settings, results = run
+    yield from tuning.restore(scene.problem, settings, parameters, scene.truth, results.summary, name, frames, whole)
+
+
+def evaluate(run: Run, picks: dict[str, Pick]) -> Job:
+    from engine import tuning
+
+    scene, settings, results = run
+    yield from tuning.evaluate(scene.problem, settings, picks, scene.truth, results.summary)
+
+
+def image_of(run: Run, name: str, pick: Pick, whole: bool = False) -> Job:
+    """Gives a pick its image from all the data, and adds no evaluation."""
+    region_scores = pick.scores if pick.final and pick.region else {}  # which keep its row as it is
+    for update in restore(run, pick.evaluation.parameters, name, whole=whole):
+        picks = {}
+        if made := update.picks.get(name):
+            picks[name] = replace(made, evaluation=pick.evaluation, region_scores=region_scores)
+        yield Update(update.activity, update.fraction, picks=picks)
+
+
+def try_parameters(run: Run, parameters: Parameters, known: Evaluation | None) -> Job:
+    """The manual pick. It has its criteria only if they are `known`."""
+    if known is None:
+        return restore(run, parameters)
+    return image_of(run, "manual", Pick(replace(known, stage="manual")))
+
+
+def fill_in(run: Run, plots: Sequence[PlotRequest]) -> Job:
+    """What a finished search leaves open, the most visible first. `run.results` is this job's own copy."""
+    from engine import tuning
+
+    scene, settings, results = run
+
+    def picks() -> Job:
+        return tuning.complete_picks(scene.problem, settings, results, scene.truth)
+
+    def in_order() -> Job:
+        if scene.truth is not None or not plots:  # the table's scores are provisional until then
+            yield from picks()
+        for centre, pairs in plots:
+            yield from tuning.fill_landscape(scene.problem, settings, results, centre, pairs, scene.truth)
+            yield from picks()
+
+    for update in in_order():
+        results.absorb(update)
+        yield update
+
+
+def scored_pins(pins: dict[str, Pin]) -> Iterator[tuple[str, Pin]]:
+    for name, pin in pins.items():
+        yield name, replace(pin, pick=scored(pin.pick, pin.scene.truth))

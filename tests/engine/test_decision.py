@@ -1,0 +1,140 @@
+"""The default decision: the noise, the hidden data, the criterion and the verdict."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from engine.estimation.compression import compression_error
+from engine.judging import criteria
+from engine.judging.decision import Agreement, CriterionRule
+from engine.judging.verdict import verdict
+from engine.methods.pnp.parameters import PnpParameters
+from engine.models import model_of
+from engine.models.blur.kernels import build_kernel
+from engine.models.cartesian.masks import build_mask
+from engine.models.cartesian.model import sampled
+from engine.problem import BlurProblem
+from engine.records import Evaluation, Results
+from engine.settings import Settings
+from engine.tuning import tune
+from tests.everyday import fluorescence, make, photograph, shapes, stars, text
+
+
+def model(kind, spec, noise, form="float", borders="real", seed=6):
+    sample = make(kind, spec, noise, form, seed=seed, shape=(128, 128))
+    return model_of(BlurProblem(sample.values, sample.kernel, borders)).examined(), sample
+
+
+@pytest.mark.parametrize("kind", [photograph, text, stars, shapes])
+@pytest.mark.parametrize("spec", ["box:1", "gaussian:0.5", "motion:3,20"])
+def test_noise_is_measured_under_a_kernel_without_a_stop_band(kind, spec):
+    assert model(kind, spec, 0.02)[0].noise.sigma == pytest.approx(0.02, rel=0.2)
+
+
+@pytest.mark.parametrize("crop", [0, 3])
+def test_compression_is_measured_wherever_its_grid_lies(crop):
+    packed, plain = (make(text, "gaussian:0.6", 0.003, form, shape=(128, 128)) for form in ("jpeg", "8-bit"))
+    everything = np.ones((128 - crop, 128 - 2 * crop), bool)
+    assert compression_error(packed.values[crop:, 2 * crop :], everything) == pytest.approx(packed.sigma, rel=0.25)
+    assert compression_error(plain.values[crop:, 2 * crop :], everything) < 0.2 * packed.sigma
+
+
+def test_photon_noise_is_followed_into_the_bright_parts():
+    found, sample = model(fluorescence, "gaussian:0.6", 0.03)
+    true = np.sqrt(4 * 0.03**2 * ndimage.gaussian_filter(sample.truth, 1))
+    assert np.median(found.noise.sigma * found.noise.profile / true) == pytest.approx(1, abs=0.15)
+    assert np.corrcoef(found.noise.profile.ravel(), true.ravel())[0, 1] > 0.95
+    assert model(photograph, "gaussian:0.6", 0.03)[0].noise.profile is None
+
+
+@pytest.mark.parametrize(
+    ("problem", "criterion", "may_yield_to_gcv", "block"),
+    [
+        ((photograph, "disk:4", 0.02, "float", "periodic"), "wgcv", False, 5),
+        ((photograph, "disk:4", 0.02), "guarded", True, 5),
+        ((photograph, "disk:4", 0.005, "jpeg"), "guarded", False, 5),
+        ((shapes, "disk:4", 0), "wgcv", False, 5),
+        ((photograph, "gaussian:1", 0.02), "heldout", True, 1),
+        ((photograph, "gaussian:0.6", 0.02), "heldout", True, 1),
+        ((text, "gaussian:0.6", 0.003, "jpeg"), "wgcv", False, 5),
+        ((stars, "box:1", 0.02), "wgcv", False, 1),
+    ],
+)
+def test_the_criterion_and_the_hidden_pixels_suit_the_problem(problem, criterion, may_yield_to_gcv, block):
+    found = model(*problem)[0]
+    rule, hold_out = found.criterion_rule(), found.hold_out(0)
+    assert (rule.criterion, rule.agreement is not None) == (criterion, may_yield_to_gcv)
+    assert hold_out.hidden.mean() == pytest.approx(1 / 9, abs=0.015)
+    assert np.bincount(ndimage.label(hold_out.hidden)[0].ravel())[1:].max() == block**2
+    assert np.bincount(ndimage.label(hold_out.weights)[0].ravel())[1:].max() == max(block - 2, 1) ** 2
+
+
+def test_a_scan_hides_a_tenth_of_its_samples_and_none_at_the_centre(photo):
+    problem = sampled(photo(100), build_mask("radial:0.3", (100, 100)), 0.02)[0]
+    hidden = model_of(problem).hold_out(0).hidden[0]
+    assert model_of(problem).criterion_rule().criterion == "heldout"
+    assert hidden.sum() / problem.mask.sum() == pytest.approx(0.1, abs=0.005)
+    assert not hidden[48:53, 48:53].any() and not hidden[~problem.mask].any()
+
+
+@pytest.mark.parametrize(
+    ("hidden_error", "gcv_error", "expected"), [(1.09, 1.04, "wgcv"), (1.11, 1.04, "guarded"), (1.09, 1.06, "guarded")]
+)
+def test_weighted_gcv_takes_over_only_if_each_criterion_accepts_the_others_pick(hidden_error, gcv_error, expected):
+    parameters = PnpParameters(1, 1, 1, 1)
+    picks = [{"wgcv": 1, "heldout": hidden_error}, {"wgcv": gcv_error, "heldout": 1}]
+    rule = CriterionRule("guarded", "", Agreement(heldout=1.1, wgcv=1.05))
+    assert rule.given([Evaluation(parameters, values) for values in picks])[0] == expected
+
+
+def test_the_guard_prefers_the_candidate_that_has_not_fitted_the_noise():
+    assert criteria.guarded(2.0, 2.0) == 2
+    assert criteria.guarded(0.97, 0.3) > criteria.guarded(1.0, 0.8)
+
+
+def tuned(sample, kernel=None):
+    return Results().run(tune(BlurProblem(sample.values, sample.kernel if kernel is None else kernel), Settings()))
+
+
+@pytest.mark.parametrize(
+    ("problem", "psnr"),
+    [
+        ((photograph, "shake:9,1", 0.01, "8-bit"), 37.57),
+        ((photograph, "disk:3", 0.005, "jpeg"), 36.45),
+        ((text, "gaussian:1", 0.01, "8-bit", "clipped"), 21.87),
+        ((photograph, "gaussian:0.6", 0.01, "8-bit", "hot"), 42.64),
+        ((photograph, "box:1", 0.05), 37.46),
+        ((photograph, "box:1", 0, "jpeg"), 45.66),
+        ((fluorescence, "motion:3,0", 0.03), 32.08),
+        ((shapes, "disk:3", 0), 32.2),
+    ],
+)
+def test_golden_cases_keep_their_quality(problem, psnr):
+    sample = make(*problem, seed=3, shape=(48, 48))
+    results = tuned(sample)
+    assert sample.psnr(results.image) > psnr - 0.2
+    assert sample.psnr(results.image) > sample.psnr(sample.values) and not results.summary.warning
+
+
+def test_adding_a_constant_to_the_image_adds_it_to_the_result():
+    sample = make(photograph, "gaussian:0.6", 0.01, shape=(40, 40))
+    counts = replace(sample, measured=300 * sample.measured)
+    np.testing.assert_allclose(
+        tuned(replace(counts, measured=counts.measured + 30_000)).image - 30_000, tuned(counts).image, atol=0.5
+    )
+
+
+def test_a_kernel_that_is_not_the_images_blur_gets_a_warning():
+    sample = make(text, "box:1", 0.005, "8-bit", shape=(48, 48))
+    assert "kernel" in tuned(sample, build_kernel("gaussian:2.5")).summary.warning
+
+
+def test_a_result_is_called_wild_only_if_it_is(photo):
+    image, noise = photo(64), np.random.default_rng(0).standard_normal((64, 64))
+    starry = np.where(noise > 2.8, 40, image)
+    assert "outside the range" in verdict(image + noise, image, 0.01, None, "")
+    assert "outside the range" in verdict(100 + image + 5 * noise, 100 + image, 0.01, None, "")
+    assert not verdict(starry, image, 0.01, 0.5, "") and not verdict(image + 0.01 * noise, image, 0.01, 1.05, "")
+    assert "no better" in verdict(image + 0.1 * noise, image, 0.01, 1.05, "")
