@@ -4,6 +4,8 @@ On the encoder's grid of 8x8 blocks each DCT coefficient is a multiple of its fr
 like the ones that the encoder was given, so rounding them to the same steps shows how much was lost.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import dct, dctn
@@ -14,20 +16,27 @@ STEPS = np.arange(3, 121)  # in grey levels; finer ones drown in the rounding of
 ROUNDING = 0.8  # grey levels by which that rounding may move a coefficient
 ON_STEP = 0.75  # the share of the coefficients that must lie on a step; clipping moves some
 FEWEST_COEFFICIENTS, MOST_COEFFICIENTS = 4, 200
-FEWEST_LEVELS, FEWEST_BLOCKS = 3, 16
+FEWEST_LEVELS, FEWEST_BLOCKS = 6, 16
+
+
+class Compression(NamedTuple):
+    error: float = 0.0  # root-mean-square
+    where_busy: float = 0.0  # nearer to that of the blocks with detail, since flat ones have no error
 
 
 def grey_level(image: np.ndarray) -> float:
     """The step between the values of a picture that has, or had, 8 bits; 0 for any other."""
     values = np.unique(image)
-    level = float(np.median(np.diff(values))) if len(values) >= FEWEST_LEVELS else 0.0
+    if len(values) < FEWEST_LEVELS:
+        return 0.0
+    level = float(np.median(np.diff(values)))
     return level if values[-1] - values[0] < 256 * level else 0.0
 
 
-def compression_error(image: np.ndarray, exact: np.ndarray) -> float:
-    """The root-mean-square error over the blocks that are all `exact`; 0 if the picture shows no compression."""
+def compression_error(image: np.ndarray, exact: np.ndarray) -> Compression:
+    """Over the blocks that are all `exact`; 0 if the picture shows no compression."""
     if min(image.shape[:2]) < 4 * BLOCK or not (level := grey_level(image)):
-        return 0.0
+        return Compression()
     grey = (image @ LUMA if image.ndim == 3 else image.astype(float)) / level
     top, left = _grid_offset(grey.T), _grid_offset(grey)
     blocks = sliding_window_view(grey, (BLOCK, BLOCK))
@@ -38,16 +47,19 @@ def compression_error(image: np.ndarray, exact: np.ndarray) -> float:
         is_whole = sliding_window_view(usable, (BLOCK, BLOCK))[grid].all((2, 3))
         return dctn(blocks[grid][is_whole], axes=(1, 2), norm="ortho").reshape(-1, BLOCK**2)[:, 1:]
 
-    # Clipping moves a block's coefficients off their steps.
-    rounded = coefficients(0, 0, exact & np.atleast_3d((image > image.min()) & (image < image.max())).all(-1))
-    if len(rounded) < FEWEST_BLOCKS:
-        rounded = coefficients(0, 0, exact)
-    unseen = coefficients(3, 5, exact)
+    rounded, unseen = coefficients(0, 0, exact), coefficients(3, 5, exact)
     if min(len(rounded), len(unseen)) < FEWEST_BLOCKS:
-        return 0.0
-    steps = np.array([_step(column) for column in rounded.T])
-    error = float(np.sqrt(np.mean((unseen - steps * np.round(unseen / steps)) ** 2)))
-    return level * error
+        return Compression()
+    # Clipping moves a block's coefficients off their steps, so such blocks count only where no others tell.
+    unclipped = coefficients(0, 0, exact & np.atleast_3d((image > image.min()) & (image < image.max())).all(-1))
+    steps = np.array(
+        [_step(clean) or _step(every) or STEPS[-1] for clean, every in zip(unclipped.T, rounded.T, strict=True)]
+    )
+    errors = np.mean((unseen - steps * np.round(unseen / steps)) ** 2, 1)
+    if not errors.any():
+        return Compression()
+    mean, weighted = float(errors.mean()), float(np.average(errors, weights=errors))
+    return Compression(level * mean**0.5, level * (mean * weighted) ** 0.25)
 
 
 def _grid_offset(grey: np.ndarray) -> int:
@@ -57,10 +69,10 @@ def _grid_offset(grey: np.ndarray) -> int:
 
 
 def _step(coefficients: np.ndarray) -> float:
-    """The largest of which they are all multiples. If none is left, the step was larger than any."""
+    """The largest of which they are all multiples. 0 if too few are left to tell."""
     kept = np.abs(coefficients[np.abs(coefficients) > 2 * ROUNDING])[:MOST_COEFFICIENTS, None]
     if len(kept) < FEWEST_COEFFICIENTS:
-        return float(np.min(kept, initial=STEPS[-1]))
+        return 0.0
     off_step = np.abs(kept - STEPS * np.round(kept / STEPS))
     fits = np.mean(off_step < np.minimum(ROUNDING, STEPS / 6), 0) >= ON_STEP
     return float(STEPS[fits].max(initial=1))

@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 SIDE = 7
 QUIET, MIDDLE, LOUD = slice(0, 8), slice(8, 16), slice(16, None)  # of the principal components, weakest first
+BAND = 16  # rows
 FLAT_SHARE = 0.1
 FEWEST_PATCHES, MOST_PATCHES = 200, 40_000
 BRIGHTNESS_EDGES = (0.04, 0.1, 0.2, 0.4, 0.7)  # shares of the range, between the classes of patches
@@ -27,8 +28,11 @@ class Patches:
         patches = sliding_window_view(image, (SIDE, SIDE), (0, 1))[tuple(places.T)].reshape(-1, SIDE**2)
         brightness = patches.mean(1)
         patches -= brightness[:, None]
-        components = np.linalg.eigh(patches.T @ patches + np.vdot(patches, patches) / SIDE**2).eigenvectors[:, :-1]
-        energy = (patches @ components) ** 2
+        # Components fit the noise of the patches that they come from, so each band of rows takes the other bands'.
+        energy, is_odd = np.zeros((len(patches), SIDE**2 - 1)), places[:, 0] // BAND % 2 == 1
+        for own in (is_odd, ~is_odd):
+            others = patches[~own] if np.count_nonzero(~own) >= FEWEST_PATCHES else patches
+            energy[own] = (patches[own] @ _components(others)) ** 2
         flattest_first = np.argsort(energy[:, LOUD].sum(1))
         self.brightness = brightness[flattest_first]
         self.noise, self.middle = (energy[flattest_first, part].mean(1) for part in (QUIET, MIDDLE))
@@ -69,3 +73,8 @@ class Patches:
         slope = min(allowed, np.median((variances[is_evidence] - floor) / (levels[is_evidence] - black)))
         is_uneven = floor + slope * (levels[-1] - black) > UNEVEN_FROM * floor
         return (float(black), float(floor), float(slope)) if is_uneven else None
+
+
+def _components(patches: np.ndarray) -> np.ndarray:
+    """Weakest first, and without the constant, which is made the strongest so that it can be dropped."""
+    return np.linalg.eigh(patches.T @ patches + (np.vdot(patches, patches) or 1) / SIDE**2).eigenvectors[:, :-1]

@@ -18,7 +18,7 @@ from engine.models.cartesian.model import sampled
 from engine.problem import BlurProblem
 from engine.records import Evaluation, Results
 from engine.settings import Settings
-from engine.tuning import tune
+from engine.tuning import restore, tune
 from tests.everyday import fluorescence, make, photograph, shapes, stars, text
 
 
@@ -30,15 +30,17 @@ def model(kind, spec, noise, form="float", borders="real", seed=6):
 @pytest.mark.parametrize("kind", [photograph, text, stars, shapes])
 @pytest.mark.parametrize("spec", ["box:1", "gaussian:0.5", "motion:3,20"])
 def test_noise_is_measured_under_a_kernel_without_a_stop_band(kind, spec):
-    assert model(kind, spec, 0.02)[0].noise.sigma == pytest.approx(0.02, rel=0.2)
+    assert model(kind, spec, 0.05)[0].noise.sigma == pytest.approx(0.05, rel=0.12)
 
 
 @pytest.mark.parametrize("crop", [0, 3])
 def test_compression_is_measured_wherever_its_grid_lies(crop):
     packed, plain = (make(text, "gaussian:0.6", 0.003, form, shape=(128, 128)) for form in ("jpeg", "8-bit"))
     everything = np.ones((128 - crop, 128 - 2 * crop), bool)
-    assert compression_error(packed.values[crop:, 2 * crop :], everything) == pytest.approx(packed.sigma, rel=0.25)
-    assert compression_error(plain.values[crop:, 2 * crop :], everything) < 0.2 * packed.sigma
+    assert compression_error(packed.values[crop:, 2 * crop :], everything).error == pytest.approx(
+        packed.sigma, rel=0.25
+    )
+    assert compression_error(plain.values[crop:, 2 * crop :], everything).error < 0.2 * packed.sigma
 
 
 def test_photon_noise_is_followed_into_the_bright_parts():
@@ -104,10 +106,10 @@ def tuned(sample, kernel=None):
         ((photograph, "shake:9,1", 0.01, "8-bit"), 37.57),
         ((photograph, "disk:3", 0.005, "jpeg"), 36.45),
         ((text, "gaussian:1", 0.01, "8-bit", "clipped"), 21.87),
-        ((photograph, "gaussian:0.6", 0.01, "8-bit", "hot"), 42.64),
-        ((photograph, "box:1", 0.05), 37.46),
-        ((photograph, "box:1", 0, "jpeg"), 45.66),
-        ((fluorescence, "motion:3,0", 0.03), 32.08),
+        ((photograph, "gaussian:0.6", 0.01, "8-bit", "hot"), 42.41),
+        ((photograph, "box:1", 0.05), 37.17),
+        ((photograph, "box:1", 0, "jpeg"), 44.94),
+        ((fluorescence, "motion:3,0", 0.03), 31.66),
         ((shapes, "disk:3", 0), 32.2),
     ],
 )
@@ -120,10 +122,12 @@ def test_golden_cases_keep_their_quality(problem, psnr):
 
 def test_adding_a_constant_to_the_image_adds_it_to_the_result():
     sample = make(photograph, "gaussian:0.6", 0.01, shape=(40, 40))
-    counts = replace(sample, measured=300 * sample.measured)
-    np.testing.assert_allclose(
-        tuned(replace(counts, measured=counts.measured + 30_000)).image - 30_000, tuned(counts).image, atol=0.5
-    )
+    low, high = (replace(sample, measured=300 * sample.measured + offset) for offset in (0, 30_000))
+    results = tuned(low)
+    parameters = results.picks["result"].evaluation.parameters
+    again = Results().run(restore(BlurProblem(high.measured, high.kernel), Settings(), parameters))
+    np.testing.assert_allclose(again.image - 30_000, results.image, atol=0.05)
+    assert sample.psnr((tuned(high).image - 30_000) / 300) == pytest.approx(sample.psnr(results.image / 300), abs=0.2)
 
 
 def test_a_kernel_that_is_not_the_images_blur_gets_a_warning():

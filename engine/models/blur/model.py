@@ -13,6 +13,7 @@ from engine.judging.holdout import HoldOut
 from engine.models.blur import tuning
 from engine.models.blur.kernel_files import read_kernel
 from engine.models.blur.kernels import KERNELS, build_kernel, normalise_kernel, turn_kernel
+from engine.models.blur.narrowness import is_narrow
 from engine.models.blur.pixels import Pixels, part_of
 from engine.models.noise import with_noise
 from engine.models.protocol import ForwardModel, Tiling
@@ -125,7 +126,9 @@ class BlurModel(ForwardModel[BlurProblem]):
     def hold_out(self, seed: int, lines: bool = False) -> HoldOut:
         return tuning.hold_out(self.problem.kernel, self.noise, self.exact, seed)
 
-    def untouched(self) -> Self:
+    def untouched(self) -> Self | None:
+        if is_narrow(self.problem.kernel):  # then no kernel at all predicts about as well as the right one
+            return None
         return type(self)(replace(self.problem, kernel=np.ones((1, 1))))
 
     def residual_weights(self, operator: "Operator") -> "Weights":

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from engine.estimation.compression import compression_error, grey_level
+from engine.estimation.compression import Compression, compression_error, grey_level
 from engine.estimation.patches import WHITE_UP_TO, Patches
 from engine.models.blur.narrowness import is_narrow, is_sharp
 from engine.models.blur.pixels import Pixels, part_of
@@ -24,9 +24,11 @@ COARSEST_ROUNDING = 0.01  # of the range: a drawing has few levels, but is exact
 ROUNDING_BIAS = 1.3  # rounding that no noise dithers does as much harm as this many times its deviation
 ABOVE_ROUNDING = 1.4  # a smooth picture that was only rounded shows up to this many times that error as compression
 COMPRESSION_SHARE = 0.6  # of sigma, from which the noise counts as compression's
-COMPRESSION_BIAS = 1.35  # its error lies at the picture's own frequencies, where it does more harm
-MOSTLY_WHITE = 0.75  # of the spectrum's floor, if flat patches show as much
-SILENT, FAINT = 5e-5, 2e-3  # of the range
+COMPRESSION_BIAS = 1.5  # its error lies at the picture's own frequencies, where it does more harm
+PARTLY_WHITE, MOSTLY_WHITE = 0.5, 0.75  # the shares of the spectrum's floor that flat patches show
+SILENT, FAINT, GRAIN = 5e-5, 4e-3, 0.012  # of the range
+PLAINLY_WHITE = 1.12  # as `WHITE_UP_TO`
+GRAIN_KEPT = 4  # the least factor by which grain is taken to exceed the noise
 BRIGHT_QUANTILE = 0.98
 
 Character = Literal["white", "unclear", "hidden", "correlated", "compression", "rounding", "none"]
@@ -36,8 +38,8 @@ Character = Literal["white", "unclear", "hidden", "correlated", "compression", "
 class BlurNoise(Noise):
     """Its `character` is what the evidence shows.
 
-    white: flat patches have a flat spectrum. unclear: they have not, but the kernel's stop band shows a floor.
-    hidden: there is no stop band either, so the noise lies somewhere under the finest detail.
+    white: flat patches have a flat spectrum. unclear: they have not.
+    hidden: they have not, and with hardly any blur the noise lies somewhere under the finest detail.
     rounding, none: flat patches have no noise at all, in a picture of 8 bits or of more.
     """
 
@@ -53,14 +55,18 @@ def estimate_noise(whole: Pixels) -> BlurNoise:
     image = middle.filled - middle.filled.dtype.type(whole.black)
     if not (unit := float(np.abs(image).max())):
         return BlurNoise(0, 0, character="none")
-    patches = Patches(image, middle.exact)
     rounding = min(grey_level(middle.problem.measured) / 12**0.5, COARSEST_ROUNDING * unit)
     is_present = np.ones(image.shape, bool) if middle.problem.missing is None else ~middle.problem.missing
+    patches = Patches(image, middle.exact)
+    if patches.flattest() is None:  # noise on a white page is clipped here and there in every patch
+        patches = Patches(image, is_present)
     compression = compression_error(middle.problem.measured, is_present)
     if (flattest := patches.flattest()) and is_narrow(whole.problem.kernel):
-        noise = _from_patches(*flattest, rounding, compression, is_sharp(whole.problem.kernel))
+        noise = _from_patches(*flattest, rounding, compression)
+        if is_sharp(whole.problem.kernel) and (hidden := _under_detail(noise, flattest[1], unit)):
+            return hidden
     else:
-        compression = compression if compression > ABOVE_ROUNDING * rounding else 0
+        compression = compression if compression.error > ABOVE_ROUNDING * rounding else Compression()
         noise = _from_spectrum(replace(middle.problem, measured=image), middle.exact, flattest, rounding, compression)
     if noise.character in ("compression", "rounding", "none") or (line := patches.variance_line()) is None:
         return noise
@@ -82,38 +88,49 @@ def _middle(whole: Pixels) -> Pixels:
     return Pixels(part_of(problem, middle.slices))
 
 
-def _from_patches(variance: float, excess: float, rounding: float, compression: float, sharp: bool) -> BlurNoise:
+def _from_patches(variance: float, excess: float, rounding: float, compression: Compression) -> BlurNoise:
     """For a kernel without a stop band, under which a spectrum cannot tell noise from detail."""
-    sigma = max(math.hypot(variance**0.5, compression), rounding)
-    if variance < rounding**2:
-        compression = max(compression, ROUNDING_BIAS * rounding)
-    if compression > COMPRESSION_SHARE * sigma:
-        return BlurNoise(sigma, COMPRESSION_BIAS * max(sigma, compression), character="compression")
-    if excess < WHITE_UP_TO:
-        return BlurNoise(sigma, sigma)
-    if sharp:  # the spectrum is still falling, and is taken to fall on as steeply
-        return BlurNoise(sigma / excess**2, sigma / excess**2, character="hidden")
-    return BlurNoise(sigma, sigma, character="unclear")
+    white = variance**0.5
+    sigma = max(math.hypot(white, compression.error), rounding)
+    if compression.error > COMPRESSION_SHARE * sigma or white < rounding:
+        harm = max(math.hypot(white, compression.where_busy), ROUNDING_BIAS * rounding)
+        return BlurNoise(sigma, COMPRESSION_BIAS * harm, character="compression")
+    return BlurNoise(sigma, sigma, character="white" if excess < WHITE_UP_TO else "unclear")
+
+
+def _under_detail(noise: BlurNoise, excess: float, unit: float) -> BlurNoise | None:
+    """With hardly any blur, noise that is not plainly white may be the picture's own grain, which must stay."""
+    is_grain = noise.sigma < GRAIN * unit and excess > PLAINLY_WHITE
+    if noise.character == "compression" or not (
+        is_grain or noise.character == "unclear" or noise.sigma < SILENT * unit
+    ):
+        return None
+    sigma = noise.sigma / max(excess**2, GRAIN_KEPT if is_grain else 1)  # the spectrum may fall on as steeply
+    return BlurNoise(sigma, sigma, character="hidden")
 
 
 def _from_spectrum(
-    problem: BlurProblem, exact: np.ndarray, flattest: tuple[float, float] | None, rounding: float, compression: float
+    problem: BlurProblem,
+    exact: np.ndarray,
+    flattest: tuple[float, float] | None,
+    rounding: float,
+    compression: Compression,
 ) -> BlurNoise:
     unit = float(np.abs(problem.measured).max())
     floor = unit * (_floor(*_periodogram(problem, unit)) / max(float(exact.mean()), 0.1)) ** 0.5
     white, excess = (flattest[0] ** 0.5, flattest[1]) if flattest else (math.inf, math.inf)
-    if not compression and not exact.all():  # the rim of a gap is as sharp as noise
+    if not compression.error and not exact.all():  # the rim of a gap is as sharp as noise
         floor = min(floor, 2 * white)
     sigma = max(floor, rounding)
-    if not compression and min(white, sigma) < SILENT * unit and sigma < FAINT * unit:
-        return BlurNoise(sigma, rounding or min(white, sigma), character="rounding" if rounding else "none")
-    is_compression = compression > COMPRESSION_SHARE * sigma and not MOSTLY_WHITE * sigma < white < math.inf
-    if (colour := noise_colour(problem)) >= CORRELATED_FROM:
+    if not compression.error and min(white, sigma) < SILENT * unit and sigma < FAINT * unit:
+        return BlurNoise(sigma, sigma, character="rounding" if rounding else "none")
+    if compression.error > COMPRESSION_SHARE * sigma and not MOSTLY_WHITE * sigma < white < math.inf:
+        return BlurNoise(sigma, COMPRESSION_BIAS * math.hypot(sigma, compression.where_busy), character="compression")
+    # Clipping colours the spectrum too, but leaves the noise of flat patches white.
+    is_white = excess < WHITE_UP_TO and white > PARTLY_WHITE * sigma
+    if not is_white and (colour := noise_colour(problem)) >= CORRELATED_FROM:
         # Correlated noise is stronger where the image lies than at the high frequencies where sigma was read.
-        strongest = sigma * math.sqrt(2 * min(colour, MOST_COLOUR))
-        return BlurNoise(sigma, strongest, character="compression" if is_compression else "correlated")
-    if is_compression:
-        return BlurNoise(sigma, COMPRESSION_BIAS * max(sigma, compression), character="compression")
+        return BlurNoise(sigma, sigma * math.sqrt(2 * min(colour, MOST_COLOUR)), character="correlated")
     return BlurNoise(sigma, sigma, character="white" if excess < WHITE_UP_TO else "unclear")
 
 

@@ -45,8 +45,8 @@ ALL_DATA = SearchStart("hqs", 0.165, PowerLaw(0.8, 0.09), PowerLaw(8.2, -0.13), 
 HELD_OUT = replace(ALL_DATA, first_tau=PowerLaw(0.55), length=PowerLaw(10, -0.2), budget=130, tau_range=(4, 100))
 WEIGHT_EXPONENT, LENGTH_EXPONENT = 0.31, -0.14  # of the noise gain
 TWO_CRITERIA_BUDGET, NARROW_BUDGET = 180, 80
-LAMBDA_ONLY, NARROW, FIXED = Strides(0.5, 0, 0), Strides(0.4, 0.7, 0), Strides(0, 0, 0)
-LEAST_WEIGHT = 0.85  # where the noise is known, and the cliff just below the start may be hidden from GCV
+LAMBDA_ONLY, NARROW, FIXED = Strides(0.5, 0, 0), Strides(0.4, 0, 0), Strides(0, 0, 0)
+LEAST_WEIGHT = 0.85  # where the noise is known, and the cliff just below the start may be hidden from the criterion
 
 
 def hold_out(kernel: np.ndarray, noise: "BlurNoise", exact: np.ndarray, seed: int) -> HoldOut:
@@ -94,5 +94,6 @@ def search_start(kernel: np.ndarray, noise: "BlurNoise", rule: CriterionRule) ->
         is_known = noise.character == "white" and noise.profile is None
         return replace(start, strides=NARROW, budget=NARROW_BUDGET, least_weight=LEAST_WEIGHT * is_known)
     if noise.is_correlated or rule is NOISE_FREE:  # no criterion ranks the schedules better
-        return replace(start, strides=LAMBDA_ONLY, least_weight=LEAST_WEIGHT * (noise.character == "rounding"))
+        is_known = noise.character in ("compression", "rounding")
+        return replace(start, strides=LAMBDA_ONLY, least_weight=LEAST_WEIGHT * is_known)
     return replace(start, budget=TWO_CRITERIA_BUDGET) if rule.agreement else start
