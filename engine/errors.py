@@ -1,8 +1,10 @@
 """The exceptions that users are meant to read, and what to tell them about any other failure."""
 
+import copy
 import logging
 import re
 import sys
+from typing import Self
 
 # Only CUDA's failure has a type of its own. These are the words of torch's allocators for the CPU and for MPS.
 _ALLOCATOR_FAILED = re.compile("DefaultCPUAllocator: |MPS backend out of memory")
@@ -10,6 +12,20 @@ _ALLOCATOR_FAILED = re.compile("DefaultCPUAllocator: |MPS backend out of memory"
 
 class InputError(ValueError):
     """Something the user supplied cannot be used. The message is one line: the file, if any, and the cause."""
+
+    def about(self, subject: object) -> Self:
+        """The same error, with a file or a slice named in front."""
+        named = copy.copy(self)
+        named.args = (f"{subject}: {self}",)
+        return named
+
+
+class BlankError(InputError):
+    """A slice holds nothing to restore. In a stack it is written as it is: all `value`."""
+
+    def __init__(self, message: str, value: float = 0.0) -> None:
+        super().__init__(message)
+        self.value = value
 
 
 class CoilError(InputError):

@@ -196,6 +196,13 @@ def check_truth(truth: np.ndarray, shape: tuple[int, ...]) -> None:
         raise InputError(f"the truth is {size_text(truth.shape)} but the image is {size_text(shape)}")
 
 
+def known_part(truth: np.ndarray) -> tuple[slice, slice]:
+    """A truth may cover only the middle of its image, and have NaN around it."""
+    lines = truth[:, truth.shape[1] // 2], truth[len(truth) // 2]
+    rows, columns = (np.flatnonzero(~np.isnan(line.reshape(len(line), -1)[:, 0])) for line in lines)
+    return slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
+
+
 def size_text(shape: tuple[int, ...]) -> str:
     return "x".join(map(str, shape))
 

@@ -11,9 +11,9 @@ from engine.errors import CoilError, InputError
 from engine.models import model_named
 from engine.models.protocol import MODELS, ForwardModel
 from engine.problem import Borders, Problem, check_literals
-from engine.reading.arrays import SAMPLE, ending, locate
 from engine.reading.builders import is_spec
-from engine.reading.entries import Choice, Loaded, choice_key
+from engine.reading.endings import SAMPLE, locate, parts_of
+from engine.reading.entries import Choice, Loaded, OpenFiles, choice_key
 from engine.reading.sources import DRAWN, ROLES, Simulation, Sources, role_of
 from engine.settings import option
 
@@ -73,16 +73,13 @@ class Recipe:
 
     @property
     def files(self) -> list[str]:
-        """Every path that the recipe names, with both halves of a BART pair."""
+        """Every path that the recipe names, with both halves of a pair."""
         texts = [getattr(self, role) for role in ROLES]
         builders = {
             name: each for model in MODELS.values() if model.pattern for name, each in model.pattern.builders.items()
         }
         paths = [locate(text) for text in texts if text and text != DRAWN and not is_spec(text, builders)]
-        pairs = [
-            path.with_suffix(end) for path in paths if ending(path) in (".cfl", ".hdr") for end in (".cfl", ".hdr")
-        ]
-        return list(dict.fromkeys(map(str, paths + pairs)))
+        return list(dict.fromkeys(str(part) for path in paths for part in parts_of(path)))
 
 
 class Sample(NamedTuple):
@@ -125,8 +122,13 @@ def recipe_for(path: str | Path) -> Recipe:
     return Recipe(str(path), kind=next((kind for kind, model in MODELS.items() if model.recognises(path)), Recipe.kind))
 
 
-def load_scene(recipe: Recipe, previous: Scene | None = None, drawn: np.ndarray | None = None) -> Scene:
-    """Whatever `previous` has already read is not read again. `drawn` is the kernel or mask that DRAWN stands for."""
+def load_scene(
+    recipe: Recipe, previous: Scene | None = None, drawn: np.ndarray | None = None, open_files: OpenFiles | None = None
+) -> Scene:
+    """Whatever `previous` has already read is not read again. `drawn` is the kernel or mask that DRAWN stands for.
+
+    With `open_files`, this is another slice of `previous`, and is read in the same way.
+    """
     sources = Sources(
         recipe.kind,
         {name: getattr(recipe, name) for name in ("source", "truth", *recipe.model.options)},
@@ -134,6 +136,7 @@ def load_scene(recipe: Recipe, previous: Scene | None = None, drawn: np.ndarray 
         Simulation(recipe.noise, recipe.seed) if recipe.mode == "simulate" else None,
         previous.inputs if previous else {},
         drawn,
+        open_files,
     )
     problem, truth, white = recipe.model.load(sources)
     return Scene(recipe, problem, truth, white, tuple(dict.fromkeys(sources.notes)), sources.inputs)

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from engine.errors import InputError
 from engine.limits import MAX_GRID_EVALUATIONS, MAX_ITERATIONS
@@ -17,6 +17,8 @@ Criterion = Literal["auto", "gcv", "sure", "wgcv", "wsure", "heldout", "guarded"
 
 METRICS: tuple[Metric, ...] = ("psnr", "ssim")  # scores against a truth: higher is better
 DECIMALS = {"psnr": 2, "ssim": 3}  # of a score in a table or a chart
+QUIETEST_LEVEL = 1e-3  # of an image's contrast: less noise than this no longer changes its parameters
+SCORE_FORMS = {"psnr": ".2f", "ssim": ".4f", "nmse": ".3g"}  # of a finished result, which also has an NMSE
 LABELS = {
     "auto": "Automatic",
     "gcv": "GCV",
@@ -29,6 +31,7 @@ LABELS = {
     "discrepancy": "Discrepancy",
     "ssim": "SSIM",
     "psnr": "PSNR",
+    "nmse": "NMSE",
     "oracle": "Oracle",
     "result": "Result",
     "manual": "Manual",
@@ -63,6 +66,22 @@ METHODS: dict[Method, MethodOptions] = {
 }
 
 
+class Level(NamedTuple):
+    """How strong an image and its noise are, in the data's units."""
+
+    sigma: float
+    contrast: float  # the deviation of the first image
+
+    @property
+    def noise(self) -> float:
+        """Never zero, so that two levels have a ratio."""
+        return max(self.sigma, QUIETEST_LEVEL * self.contrast) or 1.0
+
+    @property
+    def signal_to_noise(self) -> float:
+        return max(self.contrast / self.noise, 1.0)
+
+
 @dataclass(frozen=True)
 class Parameters(ABC):
     """The numbers that a method's search chooses, in the data's own units."""
@@ -71,6 +90,10 @@ class Parameters(ABC):
 
     @abstractmethod
     def describe(self) -> str: ...
+
+    @abstractmethod
+    def moved(self, tuned_at: Level, level: Level) -> Self:
+        """These parameters, for a like image with another level of signal and noise."""
 
     def columns(self) -> dict[str, Any]:
         """As the cells of a table."""
@@ -127,7 +150,8 @@ class Settings:
     search: Search = field(default="auto", metadata=option("paper is HQS on the paper's 5x5x5x50 grid"))
     algorithm: Literal["auto", Algorithm] = field(default="auto", metadata=option("PnP's iteration"))
     sigma: float | None = field(  # for complex data, that of the real and of the imaginary part
-        default=None, metadata=option("the noise deviation in the data's units (default: estimated)", "S")
+        default=None,
+        metadata=option("the noise deviation, with 8- and 16-bit integers as 0 to 1 (default: estimated)", "S"),
     )
     denoiser: str = field(default="compact", metadata=option("drunet is downloaded", "compact|drunet|FILE"))
     device: Literal["auto", "cpu", "cuda", "mps"] = field(

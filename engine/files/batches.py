@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from engine.errors import InputError
-from engine.reading.arrays import INPUT_ENDINGS, ending
+from engine.reading.endings import INPUT_ENDINGS, SECOND_HALVES, TEXT_ENDINGS, ending
 
 Row = dict[str, Any]
 NOISE = 0.03  # what a simulation adds unless told otherwise: the paper's level
-# In a folder, text is notes or a kernel, and a BART header only describes the .cfl file beside it.
-_ENDINGS = set(INPUT_ENDINGS) - {".hdr", ".csv", ".tsv", ".txt", ".dlm", ".dat"}
+# In a folder, text is notes or a kernel, and one file of a pair stands for both.
+_ENDINGS = set(INPUT_ENDINGS) - {*SECOND_HALVES, *TEXT_ENDINGS}
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class Progress:
     activity: str
     fraction: float  # of the whole batch, 0 to 1
     rows: tuple[Row, ...] = ()  # what this step added to the batch's table
+    table: Path | None = None  # where that table has just been written
 
 
 def files_in(folder: str | Path) -> list[Path]:

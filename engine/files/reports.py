@@ -19,7 +19,9 @@ from engine.judging.standings import Standing, pin_standing, standings
 from engine.models import model_of
 from engine.problem import size_text
 from engine.records import Evaluation, Results
+from engine.scene import Scene
 from engine.settings import LABELS, METHODS, METRICS
+from engine.slices import Stack, notes_on_all, overall_scores, source_of, warning_on
 
 PICTURE_SIDE = 1024
 
@@ -43,6 +45,20 @@ def report(workspace: Workspace, seconds: float | None = None) -> dict[str, Any]
         "input": asdict(workspace.scene.recipe),
         "input_notes": workspace.scene.notes,
         "settings": asdict(settings),
+        "scale": abs(source_of(workspace.scene).units.scale),
+        **(_stack_record(workspace.scene, workspace.whole_stack) if workspace.whole_stack else {}),
+    }
+
+
+def _stack_record(scene: Scene, stack: Stack) -> dict[str, Any]:
+    """What is of the whole stack, in place of its first slice's."""
+    slices = [stack.slices[number] for number in sorted(stack.slices)]
+    return {
+        **_finite(overall_scores(slices)),
+        "warning": warning_on(slices),
+        "finished": stack.is_complete,
+        "input_notes": notes_on_all(scene, stack.sizes),
+        "slices": [each.row() | _finite(each.scores) for each in slices],
     }
 
 
@@ -103,7 +119,7 @@ def write_csv(path: str | Path, rows: Sequence[Mapping[str, object]]) -> None:
     writer = csv.DictWriter(text, list(dict.fromkeys(key for row in rows for key in row)), lineterminator="\n")
     writer.writeheader()
     writer.writerows({key: _inert(value) for key, value in row.items()} for row in rows)
-    _write_text(path, text.getvalue())
+    _write_text(path, text.getvalue(), "utf-8-sig")  # without the mark, Excel reads the system's code page
 
 
 def _inert(cell: object) -> object:
@@ -111,9 +127,9 @@ def _inert(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
 
 
-def _write_text(path: str | Path, text: str) -> None:
+def _write_text(path: str | Path, text: str, encoding: str = "utf-8") -> None:
     with atomic_write(Path(path)) as temporary:
-        temporary.write_text(text, "utf-8", errors="replace")  # a file's name need not be valid Unicode
+        temporary.write_text(text, encoding, errors="replace")  # a file's name need not be valid Unicode
 
 
 def _distinct(results: Results) -> list[Evaluation]:
@@ -153,7 +169,7 @@ def _png(image: np.ndarray) -> bytes:
     from PIL import Image
 
     brightness = np.abs(image) if np.iscomplexobj(image) else image
-    picture = Image.fromarray(np.rint(255 * np.clip(brightness, 0, 1)).astype(np.uint8))
+    picture = Image.fromarray(np.rint(255 * np.nan_to_num(brightness).clip(0, 1)).astype(np.uint8))
     picture.thumbnail((PICTURE_SIDE, PICTURE_SIDE))
     picture.save(encoded := io.BytesIO(), "png")
     return encoded.getvalue()

@@ -21,6 +21,7 @@ from engine.reading.arrays import naming
 from engine.records import Pick, Results, Summary
 from engine.scene import Scene
 from engine.settings import Method, Parameters, Settings
+from engine.slices import Stack
 
 if TYPE_CHECKING:
     from cattrs import Converter
@@ -59,12 +60,28 @@ class Pin:
 
 
 @dataclass(eq=False)
+class SliceWork:
+    """What was done on a slice that is not the scene's."""
+
+    results: dict[Method, Results] = field(default_factory=dict)
+    pins: dict[str, Pin] = field(default_factory=dict)
+    tuned_with: dict[Method, Settings] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
 class Workspace:
     scene: Scene
     settings: Settings = field(default_factory=Settings)
     results: dict[Method, Results] = field(default_factory=dict)
     pins: dict[str, Pin] = field(default_factory=dict)  # by label
     tuned_with: dict[Method, Settings] = field(default_factory=dict)  # `settings` may have been edited since
+    stack: Stack | None = None  # the other slices of the scene's file, if they are restored too
+    elsewhere: dict[str, SliceWork] = field(default_factory=dict)  # by `describe_place`
+
+    @property
+    def whole_stack(self) -> Stack | None:
+        """The stack, if it is the result."""
+        return self.stack if self.stack and self.stack.is_wanted_whole else None
 
     def run(self, method: Method) -> Run:
         settings = self.tuned_with.get(method) or self.settings.for_method(method)
@@ -89,16 +106,12 @@ def is_workspace(path: str | Path) -> bool:
 
 def save_workspace(path: str | Path, workspace: Workspace) -> None:
     """Replace `path` in one step, so that a crash leaves the old file whole."""
-    arrays: dict[int, tuple[str, np.ndarray]] = {}  # by identity: picks and pins often share an image
-    converter = _converter()
-    converter.register_unstructure_hook(
-        np.ndarray, lambda array: arrays.setdefault(id(array), (f"arrays/{len(arrays)}.npy", array))[0]
-    )
-    manifest = {"version": VERSION, **converter.unstructure(workspace)}
+    arrays: dict[str, np.ndarray] = {}
+    manifest = {"version": VERSION, **converter_with(arrays).unstructure(workspace)}
     with atomic_write(Path(path)) as temporary, zipfile.ZipFile(temporary, "w") as archive:
         text = json.dumps(manifest, default=np.generic.item)
         archive.writestr(MANIFEST, text, zipfile.ZIP_DEFLATED, compresslevel=1)
-        for name, array in arrays.values():
+        for name, array in arrays.items():
             # Not compressed: noisy floats barely shrink, and saving would take many times as long.
             with archive.open(name, "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
@@ -137,9 +150,7 @@ def _read(archive: zipfile.ZipFile) -> Workspace:
     for name in set(archive.namelist()) - {MANIFEST}:
         with archive.open(name) as member:
             arrays[name] = np.lib.format.read_array(member, allow_pickle=False)
-    converter = _converter()
-    converter.register_structure_hook(np.ndarray, lambda name, _: arrays[name])
-    workspace = converter.structure(manifest, Workspace)
+    workspace = converter_with(arrays).structure(manifest, Workspace)
     if version == 1:
         _rechoose_oracles(workspace)
     return workspace
@@ -152,10 +163,20 @@ def _rechoose_oracles(workspace: Workspace) -> None:
             results.picks["oracle"] = oracle_among([oracle], results, "ssim")
 
 
-def _converter() -> "Converter":
+def converter_with(arrays: dict[str, np.ndarray]) -> "Converter":
+    """Between records and JSON, in which a name stands for each array. `arrays` has them by those names."""
     from cattrs.preconf.json import make_converter
 
+    names: dict[int, str] = {}  # by identity: picks and pins often share an image
+
+    def name_of(array: np.ndarray) -> str:
+        name = names.setdefault(id(array), f"arrays/{len(names)}.npy")
+        arrays[name] = array
+        return name
+
     converter = make_converter(detailed_validation=False)  # so that an InputError comes through as it is
+    converter.register_unstructure_hook(np.ndarray, name_of)
+    converter.register_structure_hook(np.ndarray, lambda name, _: arrays[name])
     _tag(converter, Problem, "kind", lambda kind: model_named(kind).problem_type)
     _tag(converter, Parameters, "method", PARAMETER_TYPES.__getitem__)
     return converter

@@ -1,18 +1,37 @@
 """Results, kernels and masks to files. The ending picks the format."""
 
+import importlib
+import math
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
 from engine.errors import InputError
 from engine.files.atomic import atomic_write, check_writable
-from engine.reading.arrays import ending
-from engine.reading.entries import Loaded
+from engine.files.volume import Planes, Volume
+from engine.reading.arrays import naming
+from engine.reading.endings import ending
+from engine.reading.entries import optional_library
 from engine.scene import Scene
+from engine.slices import Plane
 
-OUTPUT_ENDINGS = (".png", ".tif", ".tiff", ".npy", ".mat", ".cfl", ".nii", ".nii.gz", ".jpg", ".jpeg")
+PICTURES = (".png", ".jpg", ".jpeg", ".webp")  # each holds one image
+# A module of engine.files.formats, and the endings that it writes.
+_FORMATS = {
+    "picture": PICTURES,
+    "tiff": (".tif", ".tiff"),
+    "npy": (".npy",),
+    "matlab": (".mat",),
+    "bart": (".cfl",),
+    "nifti": (".nii", ".nii.gz"),
+    "dicom": (".dcm", ""),
+    "fits": (".fits", ".fit", ".fts"),
+}
+_MODULES = {end: module for module, endings in _FORMATS.items() for end in endings}
+OUTPUT_ENDINGS = tuple(end for end in _MODULES if end)
 ARRAY_ENDINGS = (".npy", ".mat", ".png", ".tif", ".tiff", ".csv", ".txt")
-_PICTURES = (".png", ".jpg", ".jpeg")
+_WITH_ALPHA = (".png", ".webp", ".tif", ".tiff", ".npy", ".mat")
 _TEXT = {".csv": ",", ".txt": "\t"}
 
 
@@ -23,92 +42,74 @@ def check_output(path: str | Path, endings: tuple[str, ...] = OUTPUT_ENDINGS) ->
     check_writable(path)
     if ending(path) == ".cfl":
         check_writable(Path(path).with_suffix(".hdr"))
+    if ending(path) in _FORMATS["fits"]:
+        with naming(path):
+            optional_library("astropy.io.fits", "fits")
+
+
+def is_series(path: str | Path, source: str | Path) -> bool:
+    """Whether `path` names a folder for the results of a folder of DICOM files."""
+    return not ending(path) and Path(source).is_dir()
+
+
+def check_result(path: str | Path, scene: Scene, sizes: Mapping[str, int] = {}, bits: int | None = None) -> None:
+    """`check_output`, and whether the format can hold a stack of these `sizes`."""
+    if not is_series(path, scene.recipe.source):
+        check_output(path)
+    elif Path(path).resolve() == Path(scene.recipe.source).resolve():
+        raise InputError(f"{path}: this would overwrite an input; choose another name")
+    else:
+        check_writable(Path(path, "a.dcm") if Path(path).exists() else path)
+    if ending(path) in PICTURES and sizes:
+        raise InputError(
+            f"{path}: {ending(path)} holds one image, and {Path(scene.recipe.source).name} has"
+            f" {math.prod(sizes.values())}; save them as .tif, .nii or .npy, or choose one with --slice"
+        )
+    if ending(path) in PICTURES and bits == 32:
+        raise InputError(f"{path}: {ending(path)} cannot hold 32 bits; choose .tif")
 
 
 def save_result(path: str | Path, image: np.ndarray, scene: Scene, bits: int | None = None) -> list[str]:
-    """Returns notes on whatever the format could not hold. A PNG has 8 bits if the source had, and otherwise 16."""
-    check_output(path)
-    end, source, notes = ending(path), scene.inputs.get("source", Loaded(image)), []
-    if end not in (".npy", ".mat", ".cfl") and np.iscomplexobj(image):
-        image = np.abs(image)
-        notes.append("The magnitude was saved; .npy, .mat and .cfl keep the phase too")
-    alpha = source.extras.get("alpha")
-    if alpha is not None and end in (".jpg", ".jpeg", ".cfl", ".nii", ".nii.gz"):
-        alpha = None
-        notes.append(f"{end} cannot hold the alpha channel")
-    if alpha is not None:  # simulating real borders trims the image
-        top, left = ((old - new) // 2 for old, new in zip(alpha.shape, image.shape, strict=False))
-        alpha = alpha[top : top + image.shape[0], left : left + image.shape[1]]
-    if end in _PICTURES:
-        bits = 8 if end != ".png" else bits or (8 if source.full_scale == 255 else 16)
-        top = 2**bits - 1
-        # Integer data keep their counts where those fit. Anything else is stretched so that its white is white.
-        white = top / source.full_scale if 0 < source.full_scale <= top and source.full_scale != 255 else scene.white
-        if white == scene.white != 1:
-            white = max(white, float(image.max()))
-            notes.append(f"White in the file stands for {white:.6g}")
-        image, clipped = _quantised(image, white, bits)
-        alpha = None if alpha is None else _quantised(alpha, 1, bits)[0]
-        if clipped:
-            notes.append(f"{clipped:,} values were clipped to black or white; .tif and .npy keep them")
-    _write(path, image if alpha is None else np.dstack([image, alpha]), source.extras.get("affine"))
-    return notes
+    """One slice. Returns notes on whatever the format could not hold. `bits` is the depth of a PNG or a TIFF."""
+    return save_planes(path, lambda: [Plane.of(image, scene)], scene, {}, bits)
+
+
+def save_planes(
+    path: str | Path, planes: Planes, scene: Scene, sizes: Mapping[str, int], bits: int | None = None
+) -> list[str]:
+    """As `save_result`, for a plane at each place on axes of these `sizes`."""
+    check_result(path, scene, sizes, bits)
+    end, volume = ending(path), Volume(scene, planes, sizes, bits)
+    importlib.import_module(f"engine.files.formats.{_MODULES[end]}").write(Path(path), volume)
+    if volume.first.alpha is not None and end not in _WITH_ALPHA:
+        volume.note(f"{end} cannot hold the alpha channel")
+    if volume.clipped:
+        keepers = ".npy and a TIFF of 32 bits keep them"
+        volume.note(f"{volume.clipped:,} values were clipped to black or white; {keepers}")
+    return volume.notes
 
 
 def save_array(path: str | Path, array: np.ndarray) -> None:
     """A kernel or a mask. In a PNG its largest value is white."""
     check_output(path, ARRAY_ENDINGS)
-    if ending(path) == ".png":
-        array = _quantised(array, float(array.max()) or 1, 8 if array.dtype == bool else 16)[0]
-    _write(path, array.astype(np.uint8) if array.dtype == bool else array, None)
-
-
-def _quantised(image: np.ndarray, white: float, bits: int) -> tuple[np.ndarray, int]:
-    top = 2**bits - 1
-    levels = np.divide(image, white / top, dtype=np.float32)
-    np.rint(levels, out=levels)
-    clipped = np.count_nonzero(levels < 0) + np.count_nonzero(levels > top)
-    return levels.clip(0, top, out=levels).astype(f"uint{bits}", order="C"), int(clipped)
-
-
-def _write(path: str | Path, array: np.ndarray, affine: np.ndarray | None) -> None:
-    end = ending(path)
+    end, values = ending(path), array.astype(np.uint8) if array.dtype == bool else array
     with atomic_write(path) as scratch:
-        if end == ".npy":
-            with scratch.open("wb") as file:
-                np.save(file, array)
-        elif end == ".png":
+        if end == ".png":
             import imagecodecs
 
-            scratch.write_bytes(imagecodecs.png_encode(array, level=3))  # Pillow cannot write 16-bit colour
-        elif end in _PICTURES:
-            import imageio.v3 as iio
-
-            iio.imwrite(scratch, array, plugin="pillow", quality=95, subsampling=0)
-        elif end in (".tif", ".tiff"):
-            import tifffile
-
-            channels = np.atleast_3d(array).shape[2]
-            tifffile.imwrite(
-                scratch,
-                array.astype(np.float32, copy=False),
-                photometric="rgb" if channels > 2 else "minisblack",
-                extrasamples=["unassalpha"] if channels in (2, 4) else None,
-            )
+            bits = 8 if array.dtype == bool else 16
+            levels = np.rint(values.clip(0) * ((2**bits - 1) / (float(values.max()) or 1)))
+            scratch.write_bytes(imagecodecs.png_encode(levels.astype(f"uint{bits}", order="C")))
+        elif end == ".npy":
+            with scratch.open("wb") as file:
+                np.save(file, values)
         elif end == ".mat":
             import scipy.io
 
-            scipy.io.savemat(scratch, {"image": array}, appendmat=False)
-        elif end == ".cfl":
-            array.T.astype("<c8", order="C").tofile(scratch)
-            with atomic_write(Path(path).with_suffix(".hdr")) as header:
-                height, width, channels = np.atleast_3d(array).shape
-                header.write_text(f"# Dimensions\n{height} {width} 1 {channels} 1\n", newline="\n")
+            scipy.io.savemat(scratch, {"image": values}, appendmat=False)
         elif end in _TEXT:
-            np.savetxt(scratch, array, "%.17g", _TEXT[end])
+            np.savetxt(scratch, values, "%.17g", _TEXT[end])
         else:
-            import nibabel
+            import tifffile
 
-            volume = array if array.ndim == 2 else array[:, :, None]  # colours go where time would
-            image = nibabel.Nifti1Image(volume.astype(np.float32, copy=False), np.eye(4) if affine is None else affine)
-            image.to_filename(scratch)
+            tifffile.imwrite(scratch, values.astype(np.float32), photometric="minisblack")

@@ -1,11 +1,13 @@
-"""PSNR and SSIM against a truth. They score results and never steer one."""
+"""PSNR, SSIM and NMSE against a truth. They score results and never steer one."""
+
+import math
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from engine.operators.tensors import IMAGE_AXES, to_tensor
-from engine.problem import Region, check_truth, white_level
+from engine.problem import Region, check_truth, known_part, white_level
 
 WINDOW = 7  # SSIM's uniform window, as in scikit-image's default
 BAND_PIXELS = 1 << 19
@@ -17,12 +19,15 @@ class Scorer:
     def __init__(self, truth: np.ndarray, device: torch.device | str = "cpu", region: Region | None = None) -> None:
         """With a `region`, the images to score cover only that part of the truth."""
         truth = np.abs(truth) if np.iscomplexobj(truth) else truth
-        self.white = white_level(truth)
-        self.truth = to_tensor(truth[region.slices] if region else truth, device, torch.float32).div_(self.white)
+        self.white = white_level(truth[known_part(truth)])
+        truth = truth[region.slices] if region else truth
+        self.part = known_part(truth)
+        self.truth = to_tensor(truth[self.part], device, torch.float32).div_(self.white)
         self.range = min(float(self.truth.min()), 0), max(float(self.truth.max()), 1)
 
     def __call__(self, images: Tensor) -> dict[str, Tensor]:
         """The scores of each image of a batch (..., channels, H, W)."""
+        images = images[(..., *self.part)]
         channels, height, width = self.truth.shape
         error = similarity = torch.zeros((), device=images.device)
         rows = max(BAND_PIXELS // width, WINDOW)
@@ -40,7 +45,20 @@ class Scorer:
 
 def score(image: np.ndarray, truth: np.ndarray, region: Region | None = None) -> dict[str, float]:
     check_truth(truth[region.slices] if region else truth, image.shape)
-    return {name: float(value) for name, value in Scorer(truth, region=region)(to_tensor(image, "cpu")).items()}
+    scores = {name: float(value) for name, value in Scorer(truth, region=region)(to_tensor(image, "cpu")).items()}
+    return scores | {"nmse": _nmse(image, truth[region.slices] if region else truth)}
+
+
+def _nmse(image: np.ndarray, truth: np.ndarray) -> float:
+    """|truth - image|^2 / |truth|^2, as fastMRI defines it: nothing is clipped."""
+    part = known_part(truth)
+    error = energy = 0.0
+    for top in range(0, len(truth[part]), rows := max(BAND_PIXELS // truth.shape[1], 1)):
+        x, y = (each[part][top : top + rows] for each in (image, truth))
+        x, y = (np.abs(each) if np.iscomplexobj(each) else each for each in (x, y))
+        error += float(np.square(x - y, dtype=float).sum())
+        energy += float(np.square(y, dtype=float).sum())
+    return error / energy if energy else math.nan
 
 
 def _similarity(x: Tensor, y: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 """Long computations are generators that yield between short steps and return their value."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import replace
 from typing import TypeVar
 
@@ -8,6 +8,7 @@ from engine.records import Update
 
 T = TypeVar("T")
 R = TypeVar("R")
+S = TypeVar("S")
 Steps = Generator[None, None, T]
 
 
@@ -20,21 +21,20 @@ def finish(steps: Generator[R, None, T]) -> T:
         return end.value
 
 
-def reporting(steps: Steps[T], report: R) -> Generator[R, None, T]:
-    """The value, yielding `report` at every step."""
+def relayed(steps: Generator[S, None, T], report: Callable[[S], R]) -> Generator[R, None, T]:
+    """The value, yielding a report of each step."""
     try:
         while True:
-            next(steps)
-            yield report
+            yield report(next(steps))
     except StopIteration as end:
         return end.value
 
 
+def reporting(steps: Steps[T], report: R) -> Generator[R, None, T]:
+    """The value, yielding `report` at every step."""
+    return relayed(steps, lambda _: report)
+
+
 def within(job: Generator[Update, None, T], start: float, end: float) -> Generator[Update, None, T]:
     """`job` as the part of a longer one that lies between two fractions of it."""
-    try:
-        while True:
-            update = next(job)
-            yield replace(update, fraction=start + (end - start) * update.fraction)
-    except StopIteration as ended:
-        return ended.value
+    return relayed(job, lambda update: replace(update, fraction=start + (end - start) * update.fraction))

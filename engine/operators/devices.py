@@ -1,18 +1,38 @@
 """Which processor runs the numerics."""
 
+from functools import cache
+
 import torch
 
 from engine.errors import InputError
 
 
 def choose_device(name: str = "auto") -> torch.device:
-    """CUDA, else MPS, else the CPU, unless `name` says which."""
+    """CUDA, else MPS where it can do the work, else the CPU, unless `name` says which."""
     available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
     if name == "auto":
-        name = next(kind for kind, present in available.items() if present)
+        name = next(kind for kind, present in available.items() if present and (kind != "mps" or does_the_work(kind)))
     if not available.get(name):
         raise InputError(f"the device '{name}' is not available here; choose 'cpu', or install a torch built for it")
+    if name == "mps" and not does_the_work(name):
+        raise InputError("the Apple GPU lacks FFTs or complex norms here; choose 'cpu', or update macOS and torch")
     return torch.device(name)
+
+
+@cache
+def does_the_work(device: str) -> bool:
+    """By trial, against the CPU: MPS has no FFT before macOS 14, and no complex norms in older torch."""
+
+    def trial(x: torch.Tensor) -> torch.Tensor:
+        spectrum = torch.fft.fft2(torch.complex(x, x.flip(0)))
+        product = torch.fft.ifft2(spectrum * spectrum.conj()).abs().sum()
+        return torch.stack([torch.linalg.vector_norm(spectrum), product, torch.fft.irfft2(torch.fft.rfft2(x)).sum()])
+
+    sample = torch.linspace(0, 1, 60).reshape(6, 10)
+    try:
+        return torch.allclose(trial(sample.to(device)).cpu(), trial(sample), rtol=1e-3)
+    except (RuntimeError, TypeError):
+        return False
 
 
 def describe_device(device: torch.device) -> str:

@@ -5,57 +5,24 @@ import logging
 import math
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from importlib.resources import files
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import numpy as np
 
-from engine.errors import CoilError, InputError
+from engine.errors import BlankError, CoilError, InputError
 from engine.limits import MAX_COILS, MAX_KSPACE_VALUES, MAX_SLICES
 from engine.operators.fourier import to_image
 from engine.problem import size_text
-from engine.reading.entries import Entry, Index, Loaded, Reading, check_unpacked
+from engine.reading.endings import INPUT_ENDINGS, ending, format_of, locate
+from engine.reading.entries import Entry, Index, Loaded, Reading, check_unpacked, choice_key
+from engine.reading.origin import Origin
 
-SAMPLE = "sample:"
-# A module of engine.reading.formats, and the endings that its `open_entries` reads.
-_FORMATS = {
-    "picture": (".png", ".jpg", ".jpeg", ".bmp"),
-    "tiff": (".tif", ".tiff"),
-    "npy": (".npy", ".npz"),
-    "matlab": (".mat",),
-    "dicom": (".dcm", ".dicom", ".ima", ""),
-    "nifti": (".nii", ".nii.gz"),
-    "bart": (".cfl", ".hdr"),
-    "hdf5": (".h5", ".hdf5", ".mrd"),
-    "text": (".csv", ".tsv", ".txt", ".dlm", ".dat"),
-}
-_MODULES = {end: module for module, endings in _FORMATS.items() for end in endings}
-INPUT_ENDINGS = tuple(end for end in _MODULES if end)
 # The axes that stay, in the order in which they come out. "part" is real and imaginary.
 _KEPT = ("coil", "y", "x", "colour", "part")
 
-for _library in ("imagecodecs", "tifffile", "nibabel.global"):
+for _library in ("imagecodecs", "tifffile", "nibabel.global", "pydicom"):
     logging.getLogger(_library).setLevel(logging.CRITICAL + 1)  # a bad file gets one message: ours
-
-
-def ending(path: str | Path) -> str:
-    """In lower case. DICOM files are often named by a bare number or a dotted identifier, which is no ending."""
-    name = Path(path).name.lower()
-    suffix = Path(name).suffix
-    return ".nii.gz" if name.endswith(".nii.gz") else "" if suffix[1:].isdigit() else suffix
-
-
-def stem(path: str | Path) -> str:
-    """The file's name without its `ending`."""
-    name = Path(path).name
-    return name[: len(name) - len(ending(name))]
-
-
-def locate(file: str | Path) -> Path:
-    if str(file).startswith(SAMPLE):
-        return Path(str(files("assets") / "samples" / f"{str(file).removeprefix(SAMPLE)}.png"))
-    return Path(file)
 
 
 @contextmanager
@@ -64,7 +31,7 @@ def naming(file: str | Path) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise type(error)(f"{file}: {error}") from error
+        raise error.about(file) from error
 
 
 @contextmanager
@@ -73,20 +40,17 @@ def opened(file: str | Path, reading: Reading) -> Iterator[list[Entry]]:
     path, end = locate(file), ending(locate(file))
     with naming(file), warnings.catch_warnings(action="ignore"):
         try:
-            if not path.is_file():
-                raise InputError("this is a folder or a device, not a file" if path.exists() else "no such file")
-            if not path.stat().st_size:
-                raise InputError("the file is empty")
-            if end not in _MODULES:
-                raise InputError(f"{end} files are not supported; use one of {' '.join(INPUT_ENDINGS)}")
-            module = importlib.import_module(f"engine.reading.formats.{_MODULES[end]}")
-            with module.open_entries(path, reading) as entries:
-                numeric = [e for e in entries if e.dtype.kind in "biufc" and min(e.shape, default=0) > 0]
-                if not numeric:
-                    raise InputError("it holds no array of numbers")
-                yield numeric
+            with ExitStack() as files:
+                if (kept := reading.open_files) is None:
+                    yield _numeric_entries(path, reading, files)
+                    return
+                if (key := (reading.role, str(file))) not in kept.entries:
+                    kept.entries[key] = _numeric_entries(path, reading, kept)
+                yield kept.entries[key]
         except (InputError, ImportError):
             raise
+        except FileNotFoundError as error:
+            raise InputError(f"the other file of its pair is missing: {Path(error.filename or '').name}") from error
         except PermissionError as error:
             raise InputError("no permission to read it") from error
         except MemoryError as error:
@@ -94,6 +58,21 @@ def opened(file: str | Path, reading: Reading) -> Iterator[list[Entry]]:
         except Exception as error:  # each library fails in many ways of its own
             detail = " ".join(str(error).replace(str(path), path.name).split())[:120]
             raise InputError(f"damaged, cut short, or not a {end or 'DICOM'} file ({detail})") from error
+
+
+def _numeric_entries(path: Path, reading: Reading, files: ExitStack) -> list[Entry]:
+    if not (path.is_file() or path.is_dir()):
+        raise InputError("this is a device, not a file" if path.exists() else "no such file")
+    if path.is_file() and not path.stat().st_size:
+        raise InputError("the file is empty")
+    if (name := format_of(path)) is None:
+        raise InputError(f"{ending(path)} files are not supported; use one of {' '.join(INPUT_ENDINGS)}")
+    module = importlib.import_module(f"engine.reading.formats.{name}")
+    entries = files.enter_context(module.open_entries(path, reading))
+    numeric = [entry for entry in entries if entry.dtype.kind in "biufc" and min(entry.shape, default=0) > 0]
+    if not numeric:
+        raise InputError("it holds no array of numbers")
+    return numeric
 
 
 def choose_entry(
@@ -105,7 +84,7 @@ def choose_entry(
     def rank(entry: Entry) -> tuple[float, ...]:
         suits, *others = fitness(entry)
         name = entry.name.lower()
-        return suits, -names.index(name) if name in names else -len(names), *others
+        return suits, entry.is_primary, -names.index(name) if name in names else -len(names), *others
 
     return entries[reading.choose("array", [e.name for e in entries], entries.index(max(entries, key=rank)))]
 
@@ -117,6 +96,7 @@ def read_plane(entry: Entry, reading: Reading, layouts: Sequence[str], kept: Seq
     order = [axis for axis in _KEPT if axis in axes and axis in ("y", "x", *kept)]
     plane = sizes.get("y", 1), sizes["x"]
     reading.check_pixels(plane)
+    _take_slice_for_a_page(reading, [axis for axis in axes if axis not in order and sizes[axis] > 1])
     index: Index = tuple(
         slice(None) if axis in (*order, "kz") else _choose_place(reading, axis, size)
         for axis, size in zip(axes, entry.shape, strict=True)
@@ -129,15 +109,19 @@ def read_plane(entry: Entry, reading: Reading, layouts: Sequence[str], kept: Seq
     check_unpacked(tuple(sizes[axis] for axis in left))
     array = np.asarray(entry.read(index))
     if "kz" in left:  # a 3-D scan: one row of the inverse FFT along this axis gives one slice
-        row = to_image(np.arange(sizes["kz"]) == _choose_place(reading, "slice", sizes["kz"]), (0,))
+        depth = _choose_place(reading, "slice", sizes["kz"])
+        index = tuple(depth if axis == "kz" else place for axis, place in zip(axes, index, strict=True))
+        row = to_image(np.arange(sizes["kz"]) == depth, (0,))
         array = np.tensordot(row.astype(np.complex64), array, (0, left.index("kz")))
         left.remove("kz")
     array = np.atleast_2d(array.transpose([left.index(axis) for axis in order]))
     if "part" in order:
         array = array[..., 0] + 1j * array[..., 1]
     if array.dtype.kind in "fc" and not (np.any if reading.takes_gaps else np.all)(np.isfinite(array)):
-        raise InputError(f"{np.count_nonzero(~np.isfinite(array)):,} of its values are not finite (NaN or infinite)")
-    return Loaded(array, {name: read(index) for name, read in entry.extras.items()})
+        message = f"{np.count_nonzero(~np.isfinite(array)):,} of its values are not finite (NaN or infinite)"
+        raise InputError(message) if np.isfinite(array).any() else BlankError(message, np.nan)
+    extras = {name: extra for name, read in entry.extras.items() if (extra := read(index)) is not None}
+    return Loaded(array, extras, origin=Origin(entry.name, tuple(axes), entry.header))
 
 
 def single_precision(array: np.ndarray) -> np.ndarray:
@@ -155,7 +139,20 @@ def _places(size: int) -> list[str]:
 
 
 def _choose_place(reading: Reading, axis: str, size: int) -> int:
-    return reading.choose(axis, _places(size), (size - 1) // 2 if axis == "slice" else 0) if axis else 0
+    if not axis:
+        return 0
+    # One format's pages are another's slices, so an axis of the same length is followed whatever its name.
+    alike = [place for place in reading.follows if len(place.options) == size]
+    followed = [place for place in alike if place.key == axis] or alike
+    default = int(followed[0].chosen) if followed else (size - 1) // 2 if axis == "slice" else 0
+    return reading.choose(axis, _places(size), default)
+
+
+def _take_slice_for_a_page(reading: Reading, stacked: list[str]) -> None:
+    """Where no axis is called so, a slice that was asked for is a place on the first one."""
+    key = choice_key(reading.role, "slice")
+    if key in reading.given and stacked and not {"slice", "kz"} & set(stacked):
+        reading.given.setdefault(choice_key(reading.role, stacked[0]), reading.given.pop(key))
 
 
 def _choose_coils(reading: Reading, count: int, plane: tuple[int, int]) -> slice:
@@ -177,7 +174,7 @@ def _choose_axes(entry: Entry, reading: Reading, layouts: Sequence[str]) -> list
     if len(long) < 2:
         long = list(range(len(entry.shape)))[max(min(long, default=0) - 1, 0) :][:2]
     shape = [entry.shape[axis] for axis in long]
-    scores = {layout: _plausibility(layout.split(","), shape) for layout in ("x", "y,x", *layouts)}
+    scores = {layout: _plausibility(layout.split(","), shape, entry.dtype) for layout in ("x", "y,x", *layouts)}
     fitting = sorted(filter(scores.__getitem__, scores), key=scores.__getitem__, reverse=True)
     if not fitting:
         raise InputError(f"an array of {size_text(entry.shape)} has too many axes; save one slice of it")
@@ -186,7 +183,7 @@ def _choose_axes(entry: Entry, reading: Reading, layouts: Sequence[str]) -> list
     return [named.get(axis, "") for axis in range(len(entry.shape))]
 
 
-def _plausibility(axes: list[str], shape: list[int]) -> tuple[int, ...]:
+def _plausibility(axes: list[str], shape: list[int], dtype: np.dtype) -> tuple[int, ...]:
     """Empty if the layout cannot be. Otherwise colour wins, then a plane that is square, then a large one."""
     if len(axes) != len(shape):
         return ()
@@ -194,4 +191,6 @@ def _plausibility(axes: list[str], shape: list[int]) -> tuple[int, ...]:
     if sizes.get("colour", 3) not in ((3, 4) if axes[-1] == "colour" else (3,)) or sizes.get("part", 2) != 2:
         return ()
     height, width = sizes.get("y", 1), sizes["x"]
-    return "colour" in axes, height == width >= 64, height * width
+    # Four planes of anything but bytes are more often slices than RGBA, and as slices none of them goes unrestored.
+    colour = 0 if "colour" not in axes else 1 if sizes["colour"] == 3 or dtype == np.uint8 else -1
+    return colour, height == width >= 64, height * width

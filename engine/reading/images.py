@@ -21,16 +21,18 @@ LAYOUTS = (
     "y,x,colour,slice",
     "volume,slice,y,x",
     "y,x,slice,volume",
+    "time,slice,channel,y,x",
 )
 # What arrays are customarily called in a file that holds several.
-_MEASURED_NAMES = ("measured", "blurred", "blurry", "y", "image", "img", "data")
-TRUTH_NAMES = ("truth", "gt", "sharp", "reference", "ref", "x", "image", "img")
+_MEASURED_NAMES = ("measured", "blurred", "blurry", "y", "image", "img", "data", "sci")
+FASTMRI_TARGETS = ("reconstruction_esc", "reconstruction_rss")
+TRUTH_NAMES = (*FASTMRI_TARGETS, "truth", "gt", "sharp", "reference", "ref", "x", "image", "img")
 CENTRES = ("middle", "corner")
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 def read_image(file: str | Path, reading: Reading | None = None) -> Loaded:
-    """Float32, (H, W) or (H, W, 3). Integers are divided by their type's maximum; nothing is clipped."""
+    """Float32, (H, W) or (H, W, 3). Integers of up to 16 bits are divided by their type's maximum; none is clipped."""
     reading = reading or Reading()
     names = TRUTH_NAMES if reading.role == "truth" else _MEASURED_NAMES
     with opened(file, reading) as entries:
@@ -41,7 +43,8 @@ def read_image(file: str | Path, reading: Reading | None = None) -> Loaded:
 def image_of(entry: Entry, reading: Reading) -> Loaded:
     plane = read_plane(entry, reading, LAYOUTS)
     stored = real_part(plane.array)
-    full_scale = int(np.iinfo(stored.dtype).max) if stored.dtype.kind in "iu" else 0
+    # No sensor fills a wider type: its maximum would only push the values to the edge of single precision.
+    full_scale = int(np.iinfo(stored.dtype).max) if stored.dtype.kind in "iu" and stored.itemsize <= 2 else 0
     colour, alpha = _split_alpha(stored)
 
     def scaled(values: np.ndarray) -> np.ndarray:
@@ -50,7 +53,7 @@ def image_of(entry: Entry, reading: Reading) -> Loaded:
         return single
 
     extras = plane.extras if alpha is None else plane.extras | {"alpha": scaled(alpha)}
-    return Loaded(scaled(colour), extras, full_scale)
+    return Loaded(scaled(colour), extras, full_scale, origin=plane.origin)
 
 
 def read_matrix(file: str | Path) -> np.ndarray:

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from engine.errors import InputError
-from engine.problem import check_truth, white_level
+from engine.problem import check_truth, size_text, white_level
 from engine.reading.arrays import naming
 from engine.reading.builders import Builder, is_spec
-from engine.reading.entries import Loaded, Reading
+from engine.reading.entries import Loaded, OpenFiles, Reading, choice_key
 from engine.reading.images import grey, read_image
 
 DRAWN = "drawn"  # in place of a kernel's or a mask's spec: the array is handed over
@@ -46,6 +46,7 @@ class Sources:
     simulation: Simulation | None  # if the source is sharp, and is to be degraded
     known: dict[str, Loaded]
     drawn: np.ndarray | None
+    open_files: OpenFiles | None = None  # given while the slices of one stack are read, after the `known` one
     inputs: dict[str, Loaded] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
@@ -54,11 +55,16 @@ class Sources:
         given = {key: str(value) for key, value in self.choices.items() if role_of(key) == role}
         # The other files of a scan follow the source's slice, and a mask is fitted to its shape.
         source = None if role == "kernel" else self.inputs.get("source")
-        places = {choice.key: choice.chosen for choice in source.choices if choice.chosen.isdigit()} if source else {}
+        followed = source.places if source else ()
+        places = {choice.key: choice.chosen for choice in followed}
         request = json.dumps([file, self.kind, given, places, source and source.array.shape], sort_keys=True)
         loaded = self.known.get(role)
         if loaded is None or loaded.request != request:
-            reading = Reading(given, role, defaults=places)
+            defaults = {choice_key(role, key): chosen for key, chosen in places.items()}
+            if loaded and self.open_files is not None:
+                # A slice of mere noise cannot tell where k-space has its centre: all are read as the first was.
+                defaults |= {choice.key: choice.chosen for choice in loaded.choices if not choice.is_place}
+            reading = Reading(given, role, defaults=defaults, follows=followed, open_files=self.open_files)
             loaded = reader(file, reading)
             unused = sorted(given.keys() - {choice.key for choice in reading.choices})
             notes = [
@@ -69,6 +75,8 @@ class Sources:
             loaded = replace(loaded, choices=tuple(reading.choices), notes=named, request=request)
         self.inputs[role] = loaded
         self.notes += loaded.notes
+        if role == "source" and self.simulation:  # each slice has noise of its own
+            self.simulation = self.simulation._replace(seed=self.simulation.seed + _flat_place(loaded))
         return loaded
 
     def pattern(self, pattern: Pattern, build: Callable[[str], np.ndarray], reader: Reader) -> np.ndarray:
@@ -85,14 +93,38 @@ class Sources:
     def truth(self, shape: tuple[int, ...], white: float, reader: Reader = read_image) -> np.ndarray | None:
         if not self.options["truth"]:
             return None
-        truth = self.read("truth", reader).array
+        loaded = self.read("truth", reader)
+        truth = self.inputs["source"].units.working(loaded.units.own(loaded.array))
+        if not _is_alike(truth, white):  # such as 8 bits beside 16: both then stand for 0 to 1
+            truth = loaded.array
+        if not _is_alike(truth, white):
+            self.notes.append("The truth and the measurement seem to be in different units, which spoils the scores")
+        if "target" in loaded.extras:
+            truth = self.on_centre(truth, shape)
         if truth.shape[:2] == shape and (truth == truth[..., :1]).all():
             truth = grey(truth)  # a grey picture saved as RGB
         with naming(self.options["truth"]):
             check_truth(truth, shape)
-        if not white / OTHER_UNITS < white_level(truth) < OTHER_UNITS * white:
-            self.notes.append("The truth and the measurement seem to be in different units, which spoils the scores")
         return truth
+
+    def on_centre(self, crop: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+        """A truth that covers only the middle of the image, as fastMRI's does, with NaN around it."""
+        spare = np.subtract(shape[:2], crop.shape[:2])
+        if (spare < 0).any() or not spare.any():
+            return crop
+        self.notes.append(f"Scores cover the central {size_text(crop.shape)}, as fastMRI's do")
+        return np.pad(crop, [(each // 2, each - each // 2) for each in spare], constant_values=np.nan)
+
+
+def _is_alike(truth: np.ndarray, white: float) -> bool:
+    return white / OTHER_UNITS < white_level(truth) < OTHER_UNITS * white
+
+
+def _flat_place(source: Loaded) -> int:
+    flat = 0
+    for place in source.places:
+        flat = flat * len(place.options) + int(place.chosen)
+    return flat
 
 
 def role_of(key: str) -> str:

@@ -118,6 +118,7 @@ def test_scores_match_scikit_images(shape):
     expected = {
         "psnr": peak_signal_noise_ratio(truth, clipped, data_range=1),
         "ssim": structural_similarity(truth, clipped, data_range=1, channel_axis=channels),
+        "nmse": np.sum((truth - image) ** 2) / np.sum(truth**2),
     }
     assert score(image, truth) == pytest.approx(expected, abs=1e-4)
 

@@ -90,7 +90,7 @@ def test_a_file_is_opened_as_what_it_holds(tmp_path):
 
 
 def test_a_recipe_lists_its_files():
-    assert Recipe("a.cfl", mask="radial:0.3", truth="x.npy").files == ["a.cfl", "x.npy", "a.hdr"]
+    assert Recipe("a.cfl", mask="radial:0.3", truth="x.npy").files == ["a.cfl", "a.hdr", "x.npy"]
 
 
 def test_importing_loads_no_heavy_library():

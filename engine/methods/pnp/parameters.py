@@ -1,13 +1,13 @@
 """The numbers that PnP's search chooses. All are in the data's own units."""
 
 import math
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 from engine.errors import InputError
 from engine.limits import MAX_ITERATIONS
 from engine.problem import check_literals
-from engine.settings import Algorithm, Parameters
+from engine.settings import Algorithm, Level, Parameters
 
 Axis = Literal["iterations", "mu0", "alpha", "lam"]
 Schedule = tuple[float, float, float, Algorithm, bool]
@@ -56,6 +56,10 @@ class PnpParameters(Parameters):
     def schedule(self) -> Schedule:
         """What all the iterations of one candidate share."""
         return self.mu0, self.alpha, self.lam, self.algorithm, self.turning
+
+    def moved(self, tuned_at: Level, level: Level) -> Self:
+        """lam is the noise's variance times the prior's weight. The penalties stay, so each tau follows the noise."""
+        return replace(self, lam=self.lam * (level.noise / tuned_at.noise) ** 2)
 
     def describe(self) -> str:
         weights = f"μ₀ = {self.mu0:.3g}, α = {self.alpha:.3g}, λ = {self.lam:.3g}"

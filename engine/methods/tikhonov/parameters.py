@@ -1,13 +1,13 @@
 """What Tikhonov's search chooses, and the regularisers as a user names them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from engine.errors import InputError
 from engine.operators.regularisers import STENCIL, check_stencil, stencils
 from engine.reading.images import read_matrix
-from engine.settings import Parameters
+from engine.settings import Level, Parameters
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,11 @@ class TikhonovParameters(Parameters):
     def __post_init__(self) -> None:
         if len(self.lambdas) != len(self.regularisers):
             raise InputError("Tikhonov takes one lambda for each regulariser")
+
+    def moved(self, tuned_at: Level, level: Level) -> Self:
+        """As in a Wiener filter, lambda is the noise over the signal."""
+        ratio = tuned_at.signal_to_noise / level.signal_to_noise
+        return replace(self, lambdas=tuple(ratio * lam for lam in self.lambdas))
 
     def describe(self) -> str:
         return ", ".join(f"λ = {lam:.3g} ({name})" for lam, name in zip(self.lambdas, self.regularisers, strict=True))

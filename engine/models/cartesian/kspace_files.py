@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.errors import InputError
+from engine.errors import BlankError, InputError
 from engine.limits import MAX_KSPACE_PIXELS, MIN_SIDE
 from engine.models.cartesian.coils import root_sum_of_squares
 from engine.models.cartesian.faults.coverage import acquired_positions, round_off
@@ -66,12 +66,13 @@ def read_mri(file: str | Path, reading: Reading | None = None) -> Loaded:
             lambda e: (is_plane(e) + (_is_complex(e) and not is_truth), _is_complex(e), math.prod(e.shape)),
         )
         if _is_complex(entry):
-            scan = _conventional(_read_coils(entry, reading), reading)
+            stored = _read_coils(entry, reading)
+            scan = _conventional(stored, reading)
             if is_truth:
                 return scan
             if len(scan.array) > 1:
                 reading.choose("combine", tuple(COMBINATIONS), quiet=True)
-            return _with_echo_centred(scan, reading)
+            return replace(_with_echo_centred(scan, reading), origin=stored.origin)
         image = image_of(entry, reading)
         extras = {name: extra for name, extra in image.extras.items() if name != "alpha"}
         return replace(image, array=grey(image.array), extras=extras)
@@ -108,7 +109,7 @@ def _read_coils(entry: Entry, reading: Reading) -> Loaded:
 def _conventional(stored: Loaded, reading: Reading) -> Loaded:
     values = stored.array
     if not values.any():
-        raise InputError("every value is zero: no k-space value is sampled")
+        raise BlankError("every value is zero: no k-space value is sampled")
     size = root_sum_of_squares(values)
     in_middle, in_corner = _central_share(size), _central_share(np.fft.fftshift(size))
     # Whichever of the data and their transform is the more sharply peaked is the k-space.

@@ -53,6 +53,8 @@ def load_scan(sources: Sources, source: Loaded, wanted: np.ndarray) -> tuple[Mri
     elif is_fully_sampled(as_scanned) and (noise or (mask != acquired).any()):
         truth = root_sum_of_squares(to_image(source.array))
         sources.notes.append("The fully sampled data serve as the truth")
+        if "target" in source.extras:
+            truth = sources.on_centre(_centre_crop(truth, source.extras["target"]), mask.shape)
     elif is_fully_sampled(as_scanned):
         sources.notes.append(
             "The data are fully sampled; with a mask they are undersampled and serve as their own truth"
@@ -64,6 +66,11 @@ def load_scan(sources: Sources, source: Loaded, wanted: np.ndarray) -> tuple[Mri
     combine = next((choice.chosen for choice in source.choices if choice.key == "combine"), "auto")
     with naming(options["maps"] or options["source"]):
         return MriProblem(measured, mask, maps, COMBINATIONS[combine]), truth, white
+
+
+def _centre_crop(image: np.ndarray, shape: np.ndarray) -> np.ndarray:
+    top, left = (np.subtract(image.shape, shape) // 2).clip(0)
+    return image[top : top + shape[0], left : left + shape[1]]
 
 
 def _read_truth(file: str, reading: Reading) -> Loaded:

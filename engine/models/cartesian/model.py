@@ -20,7 +20,8 @@ from engine.models.protocol import ForwardModel
 from engine.models.starts import UNDERSAMPLED, SearchStart
 from engine.operators.fourier import to_image, to_kspace
 from engine.problem import MriProblem, white_level
-from engine.reading.arrays import ending, naming
+from engine.reading.arrays import naming
+from engine.reading.endings import ending
 from engine.reading.sources import Sources
 
 if TYPE_CHECKING:

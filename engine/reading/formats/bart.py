@@ -1,5 +1,6 @@
 """BART's pair of files: a text header of dimensions, and complex64 values in column-major order."""
 
+import json
 import math
 import re
 from collections.abc import Iterator
@@ -11,9 +12,10 @@ import numpy as np
 from engine.errors import InputError
 from engine.problem import size_text
 from engine.reading.entries import Entry, Index, Reading
+from engine.reading.origin import Header
 
 _DIMENSIONS = re.compile(r"^#\s*Dimensions\s+(\d{1,10}(?:[ \t]+\d{1,10}){0,31})[ \t]*$", re.MULTILINE | re.ASCII)
-_AXES = {3: "coil", 4: "set", 5: "echo", 10: "time", 13: "slice", 14: "average"}
+AXES = {3: "coil", 4: "set", 5: "echo", 10: "time", 13: "slice", 14: "average"}
 
 
 @contextmanager
@@ -36,11 +38,13 @@ def open_entries(path: Path, reading: Reading) -> Iterator[list[Entry]]:
     space = space if len(space) > 1 else [0, 2 if 2 in space else 1]
     others = [axis for axis in long if axis >= 3]
     shape = tuple(dimensions[axis] for axis in (*space, *others))
-    names = ["y", "x", *(_AXES.get(axis, f"axis{axis}") for axis in others)]
+    names = ["y", "x", *(AXES.get(axis, f"axis{axis}") for axis in others)]
     # Three dimensions of space are a 3-D scan in k-space, but slices in an image or in coil maps.
     firsts = [[]] if len(space) == 2 else [["kz"], ["slice"]] if reading.role == "source" else [["slice"], ["kz"]]
 
     def read(index: Index) -> np.ndarray:
         return np.memmap(data, "<c8", "r", shape=shape, order="F")[index]
 
-    yield [Entry("array", shape, np.dtype(np.complex64), read, tuple(",".join(first + names) for first in firsts))]
+    layouts = tuple(",".join(first + names) for first in firsts)
+    stored_at = Header("bart", json.dumps([*space, *others]).encode())  # BART's dimension for each of the axes
+    yield [Entry("array", shape, np.dtype(np.complex64), read, layouts, header=stored_at)]

@@ -8,8 +8,9 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from engine.reading.entries import Entry, Index, Reading
+from engine.reading.entries import Entry, Index, ReadExtra, Reading
 from engine.reading.formats.ismrmrd import Encoding, raw_entry
+from engine.reading.images import FASTMRI_TARGETS
 
 
 @contextmanager
@@ -36,11 +37,14 @@ def _entry(name: str, dataset: h5py.Dataset, reading: Reading) -> Entry:
     if dataset.dtype.names == ("head", "traj", "data"):
         return raw_entry(dataset, reading)
     entry = dataset_entry(name, dataset)
-    is_fastmri = {"ismrmrd_header", "reconstruction_esc", "reconstruction_rss"} & set(dataset.file)
-    if not is_fastmri or dataset.ndim not in (3, 4):
+    targets = [dataset.file[each] for each in FASTMRI_TARGETS if each in dataset.file]
+    if not (targets or "ismrmrd_header" in dataset.file) or dataset.ndim not in (3, 4):
         return entry
-    entry = replace(entry, layouts=("slice,y,x" if dataset.ndim == 3 else "slice,coil,y,x",))
+    # fastMRI scores on the middle of the field, of the size of its target.
+    extras: dict[str, ReadExtra] = {"target": lambda _: np.array(targets[0].shape[-2:]) if targets else None}
+    entry = replace(entry, layouts=("slice,y,x" if dataset.ndim == 3 else "slice,coil,y,x",), extras=extras)
     if name != "kspace" or "ismrmrd_header" not in dataset.file:
         return entry
     encoding, read = Encoding(dataset.file["ismrmrd_header"]), entry.read
+    extras["spacing"] = lambda _: encoding.spacing((*dataset.shape[-2:], 1))
     return replace(entry, read=lambda index: encoding.without_oversampling(read(index), reading))

@@ -9,7 +9,11 @@ import numpy as np
 import pydicom
 from hypothesis import HealthCheck, settings
 
+from engine.files.writing import save_planes
+from engine.models import model_of
 from engine.scene import Recipe, load_scene
+from engine.settings import Settings
+from engine.slices import Plane, Stack, at_place, open_axes, place_of
 
 seeded = settings(
     derandomize=True,
@@ -126,3 +130,29 @@ def write_ismrmrd(path, header, readouts):
         dataset.write_xml_header(header)
         for acquisition in readouts:
             dataset.append_acquisition(acquisition)
+
+
+def passed_through(source, out, bits=None, **fields):
+    """Read every slice of `source` and write it to `out` unchanged, by the product's own code. Returns the notes."""
+    first = load_scene(Recipe(str(source), **{"kernel": "box:1"} | fields))
+    sizes = open_axes(first)
+    places = [place_of(first) | place for place in Stack(sizes, Settings()).places()]
+    scenes = [load_scene(at_place(first.recipe, place), first) for place in places]
+    planes = [Plane.of(model_of(scene.problem).first_image(), scene) for scene in scenes]
+    return " ".join(save_planes(out, lambda: planes, first, sizes, bits))
+
+
+# An oblique stack in the patient: along a row, along a column, the first pixel, and from slice to slice.
+ACROSS, DOWN, CORNER = np.array([0.6, 0.8, 0]), np.array([0, 0, -1.0]), np.array([10.0, 20, 30])
+STEP = 5 * np.cross(ACROSS, DOWN).round(6)
+
+
+def write_series(folder, volume, first_number=0):
+    """Rescaled by 2 and -1024, with pixels of 2 by 3 mm. Names and instance numbers run against the positions."""
+    folder.mkdir(exist_ok=True)
+    for place, pixels in enumerate(volume):
+        number = first_number + len(volume) - place
+        placing = {"ImagePositionPatient": list(CORNER + place * STEP), "ImageOrientationPatient": [*ACROSS, *DOWN]}
+        said = {"InstanceNumber": number, "SeriesInstanceUID": "1.2.4", "RescaleSlope": 2, "RescaleIntercept": -1024}
+        write_dicom(folder / f"IM{number}", pixels, PixelSpacing=[2, 3], **placing, **said)
+    return folder

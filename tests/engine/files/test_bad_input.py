@@ -11,7 +11,7 @@ import tifffile
 from PIL import Image
 
 from engine.errors import InputError
-from engine.reading.arrays import INPUT_ENDINGS
+from engine.reading.endings import INPUT_ENDINGS
 from engine.scene import recipe_for
 from tests.engine.files.samples import (
     blur_scene,
@@ -62,7 +62,10 @@ def refused(capfd):
 @pytest.mark.parametrize("end", INPUT_ENDINGS)
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(b"", "the file is empty"), (b"<html>404 Not Found</html>" * 20, "damaged|needs both|no table of numbers")],
+    [
+        (b"", "the file is empty"),
+        (b"<html>404 Not Found</html>" * 20, "damaged|needs both|pair is missing|no table of numbers"),
+    ],
     ids=["empty", "mislabelled"],
 )
 def test_empty_and_mislabelled_files(tmp_path, refused, end, content, cause):

@@ -99,7 +99,7 @@ def test_pages_of_a_tiff_are_offered(tmp_path):
     assert_array_equal(scene.problem.measured, pages[2])
 
 
-@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.int16, ">u2", np.int32])
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.int16, ">u2"])
 def test_integers_are_divided_by_their_types_maximum(tmp_path, dtype):
     stored = np.arange(99).reshape(9, 11).astype(dtype)
     assert_allclose(pixels(saved(tmp_path, stored)), stored / np.iinfo(dtype).max, rtol=1e-6)
@@ -184,8 +184,6 @@ def test_dicom_frames_polarity_and_bare_names(tmp_path):
     assert_allclose(pixels(path, slice="2"), stored[2] / 65535, rtol=1e-6)
     write_dicom(path, stored[0], "MONOCHROME1")
     assert_allclose(pixels(path), 1 - stored[0] / 65535, rtol=1e-6)
-    write_dicom(path, stored[0], RescaleSlope=2)
-    assert "slope and intercept are not applied" in blur_scene(path).notes[0]
 
 
 @pytest.mark.parametrize("end", ["nii", "nii.gz"])

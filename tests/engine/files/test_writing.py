@@ -67,8 +67,9 @@ def test_a_png_comes_back_bit_for_bit_with_its_alpha(tmp_path, dtype, channels):
 
 
 def test_alpha_is_trimmed_with_a_simulation_of_real_borders(tmp_path):
-    scene = blur_scene(saved(tmp_path, noise(20, 21, 4)), saved(tmp_path, np.ones((4, 5)), "k.npy"), mode="simulate")
-    assert_array_equal(written(tmp_path, "npy", scene, scene.truth)[0], noise(20, 21, 4)[1:-2, 2:-2])
+    stored = noise(20, 21, 4, dtype=np.uint8)
+    scene = blur_scene(saved(tmp_path, stored), saved(tmp_path, np.ones((4, 5)), "k.npy"), mode="simulate")
+    assert_allclose(written(tmp_path, "npy", scene, scene.truth)[0], stored[1:-2, 2:-2], rtol=1e-6)
 
 
 @pytest.mark.parametrize("dtype", [np.uint16, np.int16])
