@@ -3,6 +3,7 @@
 import argparse
 import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -12,7 +13,16 @@ from engine.errors import InputError, message_for
 PROGRAM = "pnp-explorer"
 BAD_INPUT = 2
 INTERRUPTED = 130  # what a shell reports for Ctrl-C
+TERMINATED = 143  # for SIGTERM
 PIPE_CLOSED = 141  # and for a writer whose reader has left
+
+
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM, as from a job scheduler. It unwinds as Ctrl-C does, so that no scratch file is left and work is kept."""
+
+
+def _terminate(*_: object) -> NoReturn:
+    raise _Terminated
 
 
 class _Parser(argparse.ArgumentParser):
@@ -33,6 +43,7 @@ class _Version(argparse.Action):
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every console has Greek letters
+    handler = signal.signal(signal.SIGTERM, _terminate)
     try:
         try:
             return _dispatch(list(sys.argv[1:] if argv is None else argv))
@@ -41,12 +52,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as with `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as interruption:
         print(f"{PROGRAM}: interrupted", file=sys.stderr)
-        return INTERRUPTED
+        return TERMINATED if isinstance(interruption, _Terminated) else INTERRUPTED
     except Exception as error:
         print(f"{PROGRAM}: {message_for(error)}", file=sys.stderr)
         return BAD_INPUT if isinstance(error, InputError | OSError | MemoryError) else 1
+    finally:
+        signal.signal(signal.SIGTERM, handler)
 
 
 def _dispatch(words: list[str]) -> int:

@@ -2,13 +2,13 @@
 
 import sys
 from argparse import Namespace
-from pathlib import Path
 
 from engine.errors import InputError
 from explorer.command import Commands
 from explorer.command.progress import shown
 from explorer.command.recipe_options import add_recipe, recipe_from
 from explorer.command.setting_options import add_choice, add_method, settings_from
+from explorer.command.stacks import add_stack_options
 
 
 def register(commands: Commands) -> None:
@@ -20,8 +20,11 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument("folder", metavar="FOLDER", help="its files are restored; those of its subfolders are not")
     parser.add_argument("--out", required=True, metavar="FOLDER", help="for NAME-restored.* and summary.csv")
-    meaning = "of the results: png, tif, npy, mat, cfl, nii or nii.gz (default: the input's, where it can be)"
+    meaning = (
+        "of the results: png, tif, npy, mat, cfl, nii, nii.gz, dcm or fits (default: the input's, where it can be)"
+    )
     parser.add_argument("--format", metavar="ENDING", help=meaning)
+    add_stack_options(parser)
     add_recipe(parser)
     add_method(parser)
     add_choice(parser, without=("region",))
@@ -31,12 +34,13 @@ def register(commands: Commands) -> None:
 def run(arguments: Namespace) -> int:
     from tqdm import tqdm
 
-    from engine.folder import SUMMARY, restore_folder
+    from engine.folder import restore_folder
 
     recipe, settings = recipe_from(arguments, arguments.folder), settings_from(arguments)
     ending = arguments.format and f".{arguments.format.lstrip('.')}"
     restored = skipped = 0
-    for step in shown(restore_folder(arguments.folder, arguments.out, recipe, settings, ending)):
+    steps = restore_folder(arguments.folder, arguments.out, recipe, settings, ending, tunes_each=arguments.tune_each)
+    for step in shown(steps):
         for row in step.rows:
             if row["status"] == "restored":
                 restored += 1
@@ -48,5 +52,5 @@ def run(arguments: Namespace) -> int:
                 tqdm.write(f"skipped {row['file']}: {row['message']}", file=sys.stderr)
     if not restored:
         raise InputError(f"{arguments.folder}: no file could be restored")
-    print(f"{restored} restored, {skipped} skipped: see {Path(arguments.out) / SUMMARY}")
+    print(f"{restored} restored, {skipped} skipped: see {step.table}")
     return 1 if skipped else 0

@@ -35,7 +35,7 @@ def add_recipe(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("when a file can be read in several ways").add_argument
     for key, metavar, meaning in (
         ("array", "NAME", "the input's array"),
-        ("slice", "N", "the input's slice"),
+        ("slice", "N", "restore this one slice or page (default: all of them)"),
         ("axes", "READING", "what the input's axes mean"),
     ):
         add(f"--{key}", dest="choices", action="append", type=_choice_of(key), metavar=metavar, help=meaning)

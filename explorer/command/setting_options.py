@@ -33,7 +33,7 @@ def add_choice(parser: ArgumentParser, without: Collection[str] = ()) -> None:
         if name not in without:
             add_field(add, Settings, name, **(criteria if name == "criterion" else {}))
 
-    note = "They are in the data's units. For PnP, --search manual alone is DPIR's schedule."
+    note = "They are in the units of --sigma. For PnP, --search manual alone is DPIR's schedule."
     add = parser.add_argument_group("fixed parameters, instead of a search", note).add_argument
     for syntax in SYNTAX.values():
         syntax.add_parameters(add)

@@ -11,15 +11,17 @@ import numpy as np
 from engine.errors import InputError
 from engine.problem import literal_fields
 from engine.records import Job, Results
-from engine.settings import LABELS, Settings
+from engine.settings import Settings
 from explorer.command import Commands
 from explorer.command.progress import shown
 from explorer.command.recipe_options import add_recipe, recipe_from
 from explorer.command.setting_options import add_choice, add_method, setting_files, settings_from
+from explorer.command.stacks import add_stack_options, print_noise, print_scores, print_stack, run_stack
 
 if TYPE_CHECKING:
     from engine.files.workspace import Workspace
     from engine.scene import Scene
+    from engine.stack_file import StackFile
 
 
 def register(commands: Commands) -> None:
@@ -28,13 +30,18 @@ def register(commands: Commands) -> None:
         help="choose the parameters for one measurement, and restore it",
         description="Choose the parameters from the data alone, and write the restored image.",
     )
-    parser.add_argument("input", metavar="INPUT", help="a blurred image, k-space, or sample:NAME with --simulate")
+    parser.add_argument(
+        "input",
+        metavar="INPUT",
+        help="a blurred image or stack, k-space, a folder of DICOM files, or sample:NAME with --simulate",
+    )
     parser.add_argument("--truth", metavar="FILE", help="the true image; it only scores the result")
     _add_result(parser)
     _add_reports(parser)
     parser.add_argument("--save", metavar="WORKSPACE", help="the whole run as a .pnpx file, also after Ctrl-C")
     meaning = "the mask of the pixels left out as hot, dead or blank: .png, .tif, .npy, .mat, .csv or .txt"
     parser.add_argument("--save-flaws", metavar="FILE", help=meaning)
+    add_stack_options(parser)
     add_recipe(parser)
     add_method(parser)
     add_choice(parser)
@@ -57,9 +64,12 @@ def register(commands: Commands) -> None:
 
 
 def _add_result(parser: ArgumentParser) -> None:
-    meaning = "the result: .npy, .mat and .cfl keep every value, .tif and .nii all but the phase; .png is clipped"
+    meaning = (
+        "the result, in the input's own numbers: .npy, .mat and .cfl keep every value, .nii and .fits all but the"
+        " phase; .png and .dcm are rounded. For a folder of DICOM files it may be a folder"
+    )
     parser.add_argument("--out", required=True, metavar="FILE", help=meaning)
-    parser.add_argument("--bits", type=int, choices=(8, 16), help="of a PNG result (default: the input's)")
+    parser.add_argument("--bits", type=int, choices=(8, 16, 32), help="of a PNG or TIFF result; 32 is floating point")
 
 
 def _add_reports(parser: ArgumentParser) -> None:
@@ -70,8 +80,9 @@ def _add_reports(parser: ArgumentParser) -> None:
 
 def run_tune(arguments: Namespace) -> None:
     from engine.files.workspace import Workspace
-    from engine.files.writing import save_array
+    from engine.files.writing import check_result, save_array
     from engine.scene import load_scene
+    from engine.slices import Stack, open_axes
 
     recipe = replace(recipe_from(arguments, arguments.input), truth=arguments.truth)
     settings = settings_from(arguments)
@@ -80,8 +91,17 @@ def run_tune(arguments: Namespace) -> None:
         raise InputError(
             f"--save-flaws marks the pixels of a measured image, so it has no use for {recipe.model.label}"
         )
-    _check(arguments, [arguments.save, arguments.save_flaws, arguments.report, arguments.csv, arguments.html], inputs)
+    _check(
+        arguments,
+        [arguments.save, arguments.save_flaws, arguments.report, arguments.csv, arguments.html],
+        inputs,
+        recipe.source,
+    )
     scene = load_scene(recipe)
+    stack = Stack(sizes, settings, arguments.tune_each) if (sizes := open_axes(scene)) else None
+    check_result(arguments.out, scene, sizes, arguments.bits)
+    if stack and arguments.save_flaws:
+        raise InputError(f"--save-flaws marks one image, and {recipe.source} has {len(stack)}; choose one with --slice")
     if region := settings.region:
         height, width = scene.problem.shape
         fits_down = 0 <= region.top < region.top + region.height <= height
@@ -93,19 +113,27 @@ def run_tune(arguments: Namespace) -> None:
     if arguments.save_flaws:
         flawed = scene.problem.flawed_pixels()
         save_array(arguments.save_flaws, np.zeros(scene.problem.shape, bool) if flawed is None else flawed)
-    _search(arguments, Workspace(scene, settings), settings, arguments.save)
+    _search(arguments, Workspace(scene, settings, stack=stack), settings, arguments.save)
 
 
 def run_resume(arguments: Namespace) -> None:
     workspace, settings, _ = _reopen(arguments, [arguments.report, arguments.csv, arguments.html])
-    _check(arguments, [arguments.workspace], [])
+    _check(arguments, [arguments.workspace], [], workspace.scene.recipe.source)
     _search(arguments, workspace, settings, arguments.workspace)
 
 
 def run_replay(arguments: Namespace) -> None:
+    from engine.stack_file import StackFile
     from engine.tuning import restore
 
     workspace, settings, saved = _reopen(arguments, [])
+    if stack := workspace.whole_stack:
+        fixed = {number: each.parameters for number, each in stack.slices.items()}
+        run = StackFile(workspace.scene, replace(stack, slices={}), arguments.out, arguments.bits, fixed)
+        run_stack(run, Results())
+        _deliver_stack(run)
+        run.journal.discard()
+        return
     scene, parameters = workspace.scene, saved.picks["result"].evaluation.parameters
     job = restore(scene.problem, settings, parameters, scene.truth, saved.summary)
     _deliver(arguments, scene, Results(summary=saved.summary).run(shown(job)))
@@ -116,28 +144,38 @@ def _reopen(arguments: Namespace, outputs: Sequence[str | None]) -> tuple["Works
 
     workspace, (_, settings, results) = load_run(arguments.workspace)
     settings = replace(settings, device=arguments.device, denoiser=arguments.denoiser or settings.denoiser)
-    _check(arguments, outputs, [arguments.workspace, settings.denoiser, *workspace.scene.recipe.files])
+    if stack := workspace.stack:
+        denoiser = arguments.denoiser or stack.settings.denoiser
+        stack.settings = replace(stack.settings, device=arguments.device, denoiser=denoiser)
+    recipe = workspace.scene.recipe
+    _check(arguments, outputs, [arguments.workspace, settings.denoiser, *recipe.files], recipe.source)
     return workspace, settings, results
 
 
-def _check(arguments: Namespace, outputs: Sequence[str | None], inputs: Sequence[str | None]) -> None:
+def _check(arguments: Namespace, outputs: Sequence[str | None], inputs: Sequence[str | None], source: str) -> None:
     from engine.files.outputs import check_outputs
-    from engine.files.writing import check_output
+    from engine.files.writing import check_output, is_series
 
-    check_outputs([arguments.out, *outputs], inputs)
-    check_output(arguments.out)
+    if is_series(arguments.out, source):
+        check_outputs(outputs, inputs)
+    else:
+        check_outputs([arguments.out, *outputs], inputs)
+        check_output(arguments.out)
 
 
 def _search(arguments: Namespace, workspace: "Workspace", settings: Settings, save: str | None) -> None:
     """Tune, going on from the workspace's results if it has any, and write everything that was asked for."""
     from engine.files import reports
     from engine.files.workspace import save_workspace
+    from engine.stack_file import StackFile
     from engine.tuning import complete_picks, fill_landscape, tune, warm_up
     from explorer.command.as_text import as_command
 
     scene = workspace.scene
     results = workspace.results.setdefault(settings.method, Results())
     workspace.tuned_with[settings.method] = settings
+    stack = workspace.whole_stack
+    run = StackFile(scene, stack, arguments.out, arguments.bits) if stack else None
     warm_up(settings)
 
     def add(job: Job) -> None:
@@ -145,9 +183,18 @@ def _search(arguments: Namespace, workspace: "Workspace", settings: Settings, sa
 
     try:
         started = time.perf_counter()
-        results.run(shown(tune(scene.problem, settings, scene.truth, results.copy() if results.evaluations else None)))
+        if run:
+            run_stack(run, results)
+        else:
+            results.run(
+                shown(tune(scene.problem, settings, scene.truth, results.copy() if results.evaluations else None))
+            )
         seconds = time.perf_counter() - started
-        _deliver(arguments, scene, results)
+        if run:
+            _deliver_stack(run)
+            workspace.stack = run.without_images()
+        else:
+            _deliver(arguments, scene, results)
         result = results.picks["result"].evaluation
         if save and settings.search != "manual":  # the plots that need no choice of a plane, for the window to show
             add(fill_landscape(scene.problem, settings, results.copy(), result.parameters, truth=scene.truth))
@@ -163,9 +210,17 @@ def _search(arguments: Namespace, workspace: "Workspace", settings: Settings, sa
             reports.save_html(arguments.html, workspace, command=as_command(scene.recipe, settings))
     finally:
         if save and "result" in results.picks:
+            workspace.stack = run.with_images() if run else workspace.stack
             save_workspace(save, workspace)
-            if not results.finished:
+            if not results.finished or (run and workspace.stack and not workspace.stack.is_complete):
                 print(f"Saved what was found so far; 'pnp-explorer resume' goes on from {save}.")
+    if run:
+        run.journal.discard()
+
+
+def _deliver_stack(run: "StackFile") -> None:
+    print_stack(run, run.save())
+    print(f"Wrote {run.out}")
 
 
 def _deliver(arguments: Namespace, scene: "Scene", results: Results) -> None:
@@ -176,9 +231,8 @@ def _deliver(arguments: Namespace, scene: "Scene", results: Results) -> None:
     assert summary is not None
     print(pick.evaluation.parameters.describe())
     print(f"Warning: {summary.warning}" if summary.warning else summary.reason)
-    print(f"Noise σ = {summary.sigma:.4g} ({'estimated' if summary.sigma_estimated else 'given'})")
-    if pick.scores:
-        print(f"{LABELS['psnr']} {pick.scores['psnr']:.2f} dB, {LABELS['ssim']} {pick.scores['ssim']:.4f}")
+    print_noise(scene, [summary.sigma], summary.sigma_estimated)
+    print_scores(pick.scores)
     for note in (*scene.notes, *summary.notes, *notes):
         print(f"Note: {note}")
     print(f"Wrote {arguments.out}")

@@ -19,6 +19,7 @@ from explorer.window.panels.image import ImagePanel
 from explorer.window.panels.method import MethodPanel
 from explorer.window.panels.operator import OperatorPanel
 from explorer.window.panels.sidebar import Sidebar
+from explorer.window.panels.slices import SliceBar
 from explorer.window.panels.status import Banner, Status
 from explorer.window.state import FIRST_RECIPE, State
 from explorer.window.views.results import ResultViews
@@ -44,8 +45,9 @@ class Window(QMainWindow):
         self.image, self.operator = ImagePanel(self.documents), OperatorPanel(self.documents)
         self.method = MethodPanel(state)
         self.controls = RunControls(self.loader, self.exports)
+        self.slices = SliceBar(self.loader, self.exports)
         self.banner, self.status = Banner(state), Status(state, self.loader, self.runner)
-        self.menus = Menus(self, self.operator, self.controls, self.teaching)
+        self.menus = Menus(self, self.operator, self.controls, self.teaching, self.slices)
         self._may_close = self._keep_recovery = False
         self._lay_out()
         self.method.manual.settled.connect(lambda: self.loader.when_ready(self.runner.try_manual))
@@ -115,6 +117,7 @@ class Window(QMainWindow):
         column.setContentsMargins(0, 0, 0, 0)
         column.addWidget(self.banner)
         column.addWidget(self.teaching.panel)
+        column.addWidget(self.slices)
         column.addWidget(self.views, 1)
         columns = QSplitter(Qt.Orientation.Horizontal, handleWidth=8)
         columns.setContentsMargins(6, 4, 6, 0)

@@ -10,13 +10,15 @@ from PySide6.QtCore import QObject, Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QMainWindow, QMenu, QTextBrowser, QVBoxLayout
 
-from engine.reading.arrays import SAMPLE
+from engine.reading.endings import SAMPLE
 from engine.scene import SAMPLES
+from engine.slices import stacked_axes
 from explorer.window.lessons.reading import bundled
 from explorer.window.lessons.teaching import Teaching
 from explorer.window.models import view_of
 from explorer.window.panels.controls import RunControls, action
 from explorer.window.panels.operator import OperatorPanel
+from explorer.window.panels.slices import SliceBar
 from explorer.window.views.images.area import HELP
 from explorer.window.views.plots.figure import figures_in
 from explorer.window.widgets import theme
@@ -35,9 +37,12 @@ def apply_theme(presentation: bool = False) -> None:
 
 
 class Menus(QObject):
-    def __init__(self, window: QMainWindow, operator: OperatorPanel, controls: RunControls, teaching: Teaching) -> None:
+    def __init__(
+        self, window: QMainWindow, operator: OperatorPanel, controls: RunControls, teaching: Teaching, slices: SliceBar
+    ) -> None:
         super().__init__(window)
         self.window, self.operator, self.controls, self.teaching = window, operator, controls, teaching
+        self.slices = slices
         self.documents, self.exports = operator.documents, controls.exports
         self.views, self.state = self.exports.views, self.exports.state
         self._needs: dict[QAction, Callable[[], object]] = {}
@@ -58,6 +63,7 @@ class Menus(QObject):
     def _file(self, menu: QMenu) -> None:
         documents, exports, add = self.documents, self.exports, partial(self._add, menu)
         add("&Open…", "An image, k-space or a workspace", documents.ask_open, Keys.Open)
+        add("Open &DICOM folder…", "A series of slices, as one volume", documents.ask_series)
         samples = self._submenu(menu, "Open sa&mple")
         for name, sample in SAMPLES.items():
             self._add(samples, sample.label, "A bundled image to simulate from", partial(documents.open, SAMPLE + name))
@@ -67,6 +73,7 @@ class Menus(QObject):
         add("Open &truth…", "A sharp image to score against", truth, "Ctrl+T", needs=self._restoring)
         menu.addSeparator()
         menu.addAction(self.controls.save)
+        add("Save a&ll slices…", "In one file, with the source's axes", exports.ask_stack, needs=self._all_restored)
         add("&Save workspace", "The data, settings, evaluations and pins", documents.save, Keys.Save, needs=self._scene)
         add("Save workspace &as…", "Under another name", documents.save_as, "Ctrl+Shift+S", needs=self._scene)
         menu.addSeparator()
@@ -88,6 +95,7 @@ class Menus(QObject):
     def _run(self, menu: QMenu) -> None:
         controls, add = self.controls, partial(self._add, menu)
         menu.addActions([controls.tune, controls.pause, controls.stop])
+        add("Restore &all slices", "Of a stack or a volume", self.slices.restore_all, "Shift+F5", needs=self._stacked)
         menu.addSeparator()
         add("Apply to a &folder…", "With these parameters, or tuning each file", self._folder, needs=self._scene)
         add("St&udy…", "Compare the criteria over images and kernels or masks", self._study)
@@ -179,6 +187,12 @@ class Menus(QObject):
 
     def _restoring(self) -> bool:
         return self.state.scene is not None and self.state.scene.recipe.mode == "restore"
+
+    def _stacked(self) -> bool:
+        return self.state.scene is not None and bool(stacked_axes(self.state.scene))
+
+    def _all_restored(self) -> bool:
+        return self.state.stack is not None and self.state.stack.is_complete
 
     def _tuned(self) -> bool:
         return any("result" in results.picks for results in self.state.results.values())

@@ -9,13 +9,14 @@ from typing import Any, NamedTuple, cast
 from PySide6.QtCore import QObject, Signal
 
 from engine.errors import InputError
-from engine.files.workspace import Pin, Run, Workspace
+from engine.files.workspace import Pin, Run, SliceWork, Workspace
 from engine.problem import Region
-from engine.reading.arrays import SAMPLE, stem
+from engine.reading.endings import SAMPLE, stem
 from engine.reading.sources import DRAWN, role_of
 from engine.records import Pick, Results, Update
 from engine.scene import SAMPLES, Recipe, Scene
 from engine.settings import METRICS, Method, Metric, Parameters, Settings
+from engine.slices import Slice, Stack, describe_place, has_known_units, place_of, stacked_axes
 from explorer.window.models import view_of
 
 PIN = "pin"
@@ -50,6 +51,8 @@ class State(QObject):
         self.results: dict[Method, Results] = {}
         self.tuned_with: dict[Method, Settings] = {}
         self.pins: dict[str, Pin] = {}
+        self.stack: Stack | None = None  # the finished results of the slices of the scene's file
+        self.elsewhere: dict[str, SliceWork] = {}  # the runs and pins of its other slices
         self.path: Path | None = None  # of the workspace file
         self.revision = self.saved_revision = 0
         self.disposable = False  # a lesson's step, which one click computes again
@@ -63,7 +66,11 @@ class State(QObject):
 
     @property
     def _has_work(self) -> bool:
-        return bool(self.pins) or any(results.picks for results in self.results.values())
+        return bool(self.pins) or self._has_results
+
+    @property
+    def _has_results(self) -> bool:
+        return bool(self.stack or self.elsewhere) or any(results.picks for results in self.results.values())
 
     @property
     def name(self) -> str:
@@ -164,7 +171,9 @@ class State(QObject):
         """A copy that another thread may read."""
         assert self.scene is not None
         results = {method: each.copy() for method, each in self.results.items()}
-        return Workspace(self.scene, self.settings, results, dict(self.pins), dict(self.tuned_with))
+        stack = self.stack and replace(self.stack, slices=dict(self.stack.slices))
+        work = results, dict(self.pins), dict(self.tuned_with)
+        return Workspace(self.scene, self.settings, *work, stack, dict(self.elsewhere))
 
     def open(self, workspace: Workspace) -> None:
         """Replace everything."""
@@ -176,7 +185,7 @@ class State(QObject):
 
     def change_problem(self, scene: Scene, keep_pins: bool) -> None:
         """The results no longer apply. They are put aside rather than asked about, so that sliders stay fluid."""
-        displaced = any(results.picks for results in self.results.values()) or (self.pins and not keep_pins)
+        displaced = self._has_results or (self.pins and not keep_pins)
         if displaced:
             self._shelve()
             self.say("The problem changed, so its results were put aside.", ("Bring them back", self.unshelve))
@@ -184,10 +193,64 @@ class State(QObject):
         settings = replace(self.settings, region=self.settings.region if keep_pins else None)
         self._adopt(Workspace(scene, settings, pins=self.pins if keep_pins else {}), recipe=self.recipe)
 
+    def change_slice(self, scene: Scene) -> None:
+        """Another slice of the same problem. The work on this one is kept, and the work on that one comes back."""
+        assert self.scene is not None
+        if self.pins or any(results.picks for results in self.results.values()):
+            self.elsewhere[describe_place(place_of(self.scene))] = SliceWork(self.results, self.pins, self.tuned_with)
+        work = self.elsewhere.pop(describe_place(place_of(scene)), SliceWork())
+        kept = work.results, work.pins, work.tuned_with
+        self._adopt(Workspace(scene, self.settings, *kept, self.stack, self.elsewhere), recipe=self.recipe)
+
+    def keep_slice(self, method: Method) -> None:
+        """The finished run of `method` becomes this slice's part of the stack."""
+        assert self.scene is not None
+        if (sizes := stacked_axes(self.scene)) and has_known_units(self.scene):
+            self.stack = self.stack or Stack(sizes, self.tuned_with[method], is_wanted_whole=False)
+            done = Slice.of(self.scene, self.results[method])
+            self.stack.slices[self.stack.number_of(done.plane.place)] = done
+            self.results_changed.emit()
+
+    def begin_stack(self, settings: Settings, tunes_each: bool) -> Stack:
+        """Make room for all the slices. Those that were restored in this very way are kept."""
+        assert self.scene is not None
+        old, self.stack = self.stack, Stack(stacked_axes(self.scene), settings, tunes_each)
+        if old is None:
+            return self.stack
+        if (old.settings, old.tunes_each) == (settings, tunes_each):
+            self.stack.slices = old.slices
+        else:
+            self.shelved = replace(self.snapshot(), stack=old)
+            self.elsewhere = {name: _without_run(work, settings.method) for name, work in self.elsewhere.items()}
+        return self.stack
+
+    def absorb_slices(self, slices: Iterable[Slice]) -> None:
+        assert self.stack is not None
+        self.stack.slices |= {self.stack.number_of(each.plane.place): each for each in slices}
+        self._show_stacks_slice()
+        self.revision += 1
+        self.results_changed.emit()
+
+    def _show_stacks_slice(self) -> None:
+        """Unless this slice has a run of its own."""
+        if self.stack is None or self.scene is None:
+            return
+        done = self.stack.slices.get(self.stack.number_of(place_of(self.scene)))
+        if done and done.parameters and done.parameters.method not in self.results:
+            self.results[done.parameters.method] = done.results()
+            self.tuned_with[done.parameters.method] = self.stack.settings.fixing(done.parameters)
+
     def change_truth(self, scene: Scene) -> None:
         """The results stay, less their scores."""
         workspace = self.snapshot()
-        for results in workspace.results.values():
+        others = {
+            name: {method: each.copy() for method, each in work.results.items()}
+            for name, work in self.elsewhere.items()
+        }
+        workspace.elsewhere = {name: replace(work, results=others[name]) for name, work in self.elsewhere.items()}
+        if stack := workspace.stack:
+            stack.slices = {number: replace(each, scores={}) for number, each in stack.slices.items()}
+        for results in (each for found in (workspace.results, *others.values()) for each in found.values()):
             results.evaluations = [
                 replace(each, values=_unscored(each.values)) if "ssim" in each.values else each
                 for each in results.evaluations
@@ -231,10 +294,16 @@ class State(QObject):
         self.interrupting.emit()
         self.scene, self.settings, self.pins = workspace.scene, workspace.settings, workspace.pins
         self.results, self.tuned_with = workspace.results, workspace.tuned_with
+        self.stack, self.elsewhere = workspace.stack, workspace.elsewhere
+        self._show_stacks_slice()
         self.set_recipe(recipe or workspace.scene.recipe)
         self.scene_changed.emit()
         self.settings_changed.emit()
         self.results_changed.emit()
+
+
+def _without_run(work: SliceWork, method: Method) -> SliceWork:
+    return replace(work, results={name: results for name, results in work.results.items() if name != method})
 
 
 def _pattern_name(recipe: Recipe) -> str:

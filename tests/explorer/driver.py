@@ -100,7 +100,7 @@ class User:
     def settle(self, background=False):
         """Wait for what was asked for, and with `background` for everything."""
         window, runner = self.window, self.runner
-        workers = (window.loader, runner.main, runner.requests, window.documents.writer)
+        workers = (window.loader, runner.main, runner.requests, runner.stacking, window.documents.writer)
         workers += (window.views.tikhonov.worker, self.images.slow)
         wait_until(lambda: not any(worker.busy for worker in workers) and (runner.idle or not background))
 

@@ -35,7 +35,7 @@ def run(line):
 
 
 def table(path):
-    return list(csv.DictReader(Path(path).read_text("utf-8").splitlines()))
+    return list(csv.DictReader(Path(path).read_text("utf-8-sig").splitlines()))
 
 
 def contents(folder):

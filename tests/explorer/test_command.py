@@ -70,7 +70,7 @@ def test_tune_restores_and_reports(capsys):
     assert report["criterion"] == "gcv" and 0 < report["ssim"] < 1 and report["sigma"] > 0 and report["seconds"] > 0
     assert report["denoiser_passes"] >= 2 * 20
 
-    rows = list(csv.DictReader(Path("e.csv").read_text().splitlines()))
+    rows = list(csv.DictReader(Path("e.csv").read_text("utf-8-sig").splitlines()))
     best = min(rows, key=lambda row: float(row["gcv"]))
     assert len(rows) == 20
     assert all(float(best[name]) == report["parameters"][name] for name in ("iterations", "mu0", "alpha", "lam"))
@@ -211,7 +211,7 @@ def test_fixed_parameters_cost_k_passes_and_their_reports_still_hold_the_criteri
     assert run(f"{PERIODIC} {FIXED} --out x.npy --report r.json --csv e.csv") == 0
     report = json.loads(Path("r.json").read_text())
     assert report["denoiser_passes"] == 4 and report["criterion"] is None and report["picks"]["result"]["gcv"] > 0
-    (row,) = (row for row in csv.DictReader(Path("e.csv").read_text().splitlines()) if row["picked_by"])
+    (row,) = (row for row in csv.DictReader(Path("e.csv").read_text("utf-8-sig").splitlines()) if row["picked_by"])
     assert float(row["gcv"]) == report["picks"]["result"]["gcv"]
 
 

@@ -78,19 +78,18 @@ def test_a_kernel_file_that_changed_is_read_again(user, case):
     assert np.allclose(user.state.scene.problem.kernel, 1 / 9)
 
 
-def test_arrays_and_slices_are_chosen_from_lists(launch, tmp_path):
+def test_an_array_is_chosen_from_a_list_and_a_slice_by_its_number(launch, tmp_path):
     stack = np.random.default_rng(0).random((5, 20, 24), np.float32)
     np.savez(tmp_path / "many.npz", stack=stack, single=stack[0, :16])
     user = launch(tmp_path / "many.npz")
     choices = user.window.image
-    for key, option, expected in (
-        ("array", "single", stack[0, :16]),
-        ("array", "stack", stack[2]),
-        ("slice", "4", stack[4]),
-    ):
-        user.select(choices.choices[key], option)
+    for option, expected in (("single", stack[0, :16]), ("stack", stack[2])):
+        user.select(choices.choices["array"], option)
         user.loaded()
         assert np.array_equal(user.state.scene.problem.measured, expected)
+    user.type(user.window.slices.axes["slice"].number, 4)
+    user.loaded()
+    assert np.array_equal(user.state.scene.problem.measured, stack[4])
 
 
 def test_coil_data_take_maps_and_a_mask_and_another_reading_of_their_axes(launch, case, tmp_path):
@@ -116,7 +115,7 @@ def test_coil_data_take_maps_and_a_mask_and_another_reading_of_their_axes(launch
     assert np.allclose(user.state.scene.problem.measured, np.load(tmp_path / "scan.npy")[1:])
     user.select(user.window.image.choices["axes"], "slice")
     user.loaded()
-    assert "slice" in user.window.image.choices and not panel.maps.isVisible()
+    assert "slice" in user.window.slices.axes and not panel.maps.isVisible()
 
 
 def test_bad_input_is_one_message_and_loses_nothing(user, tmp_path):

@@ -161,6 +161,7 @@ class BatchDialog(JobDialog):
     def __init__(self, title: str, parent: QWidget | None) -> None:
         super().__init__(title, parent)
         self.rows: list[Row] = []
+        self.table_name = ""  # of the file in which the job lists them
         self.out = FolderField("The folder for the results")
         self.reveal = button("Open folder", "Show the results in the file manager", self._reveal)
         self.reveal.setEnabled(False)
@@ -183,6 +184,7 @@ class BatchDialog(JobDialog):
     def absorb(self, steps: Sequence[Progress]) -> None:
         if new := [row for step in steps for row in step.rows]:
             self.rows += new
+            self.table_name = next((step.table.name for step in reversed(steps) if step.table), self.table_name)
             self.reveal.setEnabled(True)
             self.show_rows()
 

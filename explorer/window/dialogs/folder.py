@@ -7,9 +7,10 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QBoxLayout, QTreeWidget, QTreeWidgetItem, QWidget
 
 from engine.errors import InputError
-from engine.folder import FORMATS, SUMMARY, restore_folder
+from engine.folder import FORMATS, restore_folder
 from engine.scene import Scene
 from engine.settings import Parameters, Settings
+from engine.slices import without_places
 from explorer.window.dialogs.batch import BatchDialog, FolderField
 from explorer.window.widgets import theme
 from explorer.window.widgets.fields import Select, Switch, label
@@ -71,7 +72,7 @@ class FolderDialog(BatchDialog):
             settings = settings.fixing(self.parameters)
         elif settings.search == "manual":
             settings = replace(settings, search="auto")
-        recipe = replace(scene.recipe, mode=self.reading.currentData())
+        recipe = replace(without_places(scene.recipe, scene), mode=self.reading.currentData())
         return lambda: restore_folder(folder, out, recipe, settings, ending, scene)
 
     def show_rows(self) -> None:
@@ -90,7 +91,7 @@ class FolderDialog(BatchDialog):
         restored = sum(row["status"] == "restored" for row in self.rows)
         warned = sum(bool(row.get("warning")) for row in self.rows)
         remark = f" ({warned} with a warning)" if warned else ""
-        return f"{restored} restored{remark}, {len(self.rows) - restored} skipped. {SUMMARY} lists them all."
+        return f"{restored} restored{remark}, {len(self.rows) - restored} skipped. {self.table_name} lists them all."
 
     def _suggest_output(self) -> None:
         self.out.set_fallback(self.folder.path and self.folder.path / "restored")

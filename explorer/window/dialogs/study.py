@@ -14,8 +14,8 @@ from explorer.window.models import view_of
 import pyqtgraph as pg
 
 from engine.files.batches import NOISE, Row, gather
-from engine.reading.arrays import INPUT_ENDINGS
 from engine.reading.builders import spec_help
+from engine.reading.endings import INPUT_ENDINGS
 from engine.settings import DECIMALS, LABELS, METHODS, METRICS, PAPER_GRID, Settings
 from engine.study import DEFAULT_CRITERIA, DEFAULT_METRIC, Study, bars, run_study
 from explorer.window.dialogs.batch import BatchDialog, ask_folder

@@ -8,11 +8,11 @@ from PySide6.QtWidgets import QWidget
 
 from engine.files.outputs import check_outputs
 from engine.files.workspace import SUFFIX, Workspace, is_workspace, save_workspace
-from engine.reading.arrays import INPUT_ENDINGS, SAMPLE
+from engine.reading.endings import INPUT_ENDINGS, SAMPLE
 from engine.scene import SAMPLES
 from explorer.window.state import State
 from explorer.window.widgets.preferences import note_recent
-from explorer.window.widgets.prompts import Button, ask, ask_open, ask_save, file_filter
+from explorer.window.widgets.prompts import Button, ask, ask_folder, ask_open, ask_save, file_filter
 from explorer.window.workers.loader import SceneLoader, has_placeholder
 from explorer.window.workers.worker import Then, Writer
 
@@ -45,6 +45,9 @@ class Documents(QObject):
             self.open,
             several=True,
         )
+
+    def ask_series(self) -> None:
+        ask_folder(self.window, "Open a folder that holds a DICOM series", self.open)
 
     def ask_file(self, role: str) -> None:
         ask_open(self.window, ROLE_TITLES.get(role, f"Open a {role}"), DATA_FILES, partial(self.loader.use_file, role))

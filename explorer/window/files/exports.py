@@ -11,23 +11,32 @@ from PySide6.QtWidgets import QApplication
 from engine.errors import InputError
 from engine.files.outputs import check_outputs
 from engine.files.workspace import Workspace
-from engine.files.writing import check_output, save_result
+from engine.files.writing import check_output, save_planes, save_result
+from engine.slices import at_place, place_of
 from explorer.window.views.plots.figure import figures_in
 from explorer.window.views.results import ResultViews
 from explorer.window.widgets.prompts import ask_save
 from explorer.window.workers.worker import Writer
 
-PNG_BITS = {"PNG, 8 bits": 8, "PNG, 16 bits": 16}
-IMAGE_FORMATS = {
-    "PNG, as deep as the source": ".png",
-    **dict.fromkeys(PNG_BITS, ".png"),
-    "TIFF, floating point": ".tif",
-    "JPEG": ".jpg",
+BITS = {"PNG, 8 bits": 8, "PNG, 16 bits": 16, "TIFF, 16 bits": 16, "TIFF, floating point": 32}
+STACK_FORMATS = {
+    "TIFF, to suit the source": ".tif",
+    **{name: ".tif" for name in BITS if name.startswith("TIFF")},
     "NumPy array, unclipped or complex": ".npy",
     "MATLAB": ".mat",
     "NIfTI": ".nii",
+    "DICOM": ".dcm",
+    "FITS": ".fits",
     "BART": ".cfl",
 }
+IMAGE_FORMATS = {
+    "PNG, as deep as the source": ".png",
+    **{name: ".png" for name in BITS if name.startswith("PNG")},
+    "JPEG": ".jpg",
+    "WebP, lossless": ".webp",
+    **STACK_FORMATS,
+}
+SERIES = "DICOM series, in a folder of this name"
 
 
 class Exports(QObject):
@@ -37,6 +46,10 @@ class Exports(QObject):
 
     def ask_image(self) -> None:
         ask_save(self.views, "Save the result on show", f"{self.state.name}-restored", IMAGE_FORMATS, self._save_image)
+
+    def ask_stack(self) -> None:
+        kinds = {SERIES: ".dcm"} | STACK_FORMATS if Path(self.state.recipe.source).is_dir() else STACK_FORMATS
+        ask_save(self.views, "Save all the slices", f"{self.state.name}-restored", kinds, self._save_stack)
 
     def ask_evaluations(self) -> None:
         from engine.files.reports import save_evaluations
@@ -59,7 +72,8 @@ class Exports(QObject):
             return as_command(state.recipe, state.settings)
         scene, settings, _ = state.run_of(key)
         is_search_result = key == (settings.method, "result")
-        return as_command(scene.recipe, settings if is_search_result else settings.fixing(pick.evaluation.parameters))
+        recipe = at_place(scene.recipe, place_of(scene))
+        return as_command(recipe, settings if is_search_result else settings.fixing(pick.evaluation.parameters))
 
     def copy_command(self) -> None:
         QApplication.clipboard().setText(command := self.command())
@@ -95,14 +109,30 @@ class Exports(QObject):
                 self.state.complain("Nothing was saved: what is on show does not cover the whole image.")
             else:
                 self.state.say("")
-                save = partial(save_result, path, image, scene, PNG_BITS.get(kind))
+                save = partial(save_result, path, image, scene, BITS.get(kind))
                 self.writer.write(save, partial(self._done, path))
+
+        def cancelled() -> None:
+            self.state.say(f"{path.name} was not saved: its computation was stopped.")
 
         if key is None:
             write(sketch)
         else:
             self.state.say(f"{path.name} is not saved yet. It will be once it has been computed from all the data.")
-            self.views.runner.complete(key, lambda pick: write(pick.image), whole=True)
+            self.views.runner.complete(key, lambda pick: write(pick.image), whole=True, otherwise=cancelled)
+
+    def _save_stack(self, path: Path, kind: str) -> None:
+        scene, stack = self.state.scene, self.state.stack
+        if scene is None or stack is None or not stack.is_complete:
+            self.state.complain(f"{path.name} was not saved: the problem has changed since its slices were restored.")
+            return
+        if kind == SERIES and path.suffix == ".dcm":
+            path = path.with_suffix("")
+        elif not self._may_write(path, check_output):
+            return
+        planes = [stack.slices[number].plane for number in range(len(stack))]
+        save = partial(save_planes, path, lambda: planes, scene, stack.sizes, BITS.get(kind))
+        self.writer.write(save, partial(self._done, path))
 
     def _done(self, path: Path, notes: list[str] | None) -> None:
         if notes:

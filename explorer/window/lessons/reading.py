@@ -9,8 +9,8 @@ from typing import Any, Literal
 from engine.errors import InputError
 from engine.methods import PARAMETER_TYPES
 from engine.models.protocol import MODELS
-from engine.reading.arrays import SAMPLE
 from engine.reading.builders import is_spec
+from engine.reading.endings import SAMPLE
 from engine.reading.sources import ROLES
 from engine.scene import Recipe
 from engine.settings import LABELS, Method, Parameters, Settings

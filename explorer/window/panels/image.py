@@ -7,9 +7,10 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from engine.reading.arrays import SAMPLE
+from engine.reading.endings import SAMPLE
 from engine.reading.entries import Choice
 from engine.scene import SAMPLES, Scene
+from engine.slices import stacked_axes
 from explorer.window.files.documents import Documents
 from explorer.window.models import view_of
 from explorer.window.widgets.fields import Card, FileField, Fold, Select, Switch, button, heading, label
@@ -69,7 +70,9 @@ class ImagePanel(Card):
         self.about.setText(_describe(scene) if scene else "Loading…")
         self.truth.display(recipe.truth)
         self.form.setRowVisible(self.truth, recipe.mode == "restore" or bool(recipe.truth))
-        choices = [choice for choice in scene.choices if len(choice.options) > 1] if scene else []
+        on_sliders = stacked_axes(scene) if scene else {}
+        offered = scene.choices if scene else ()
+        choices = [choice for choice in offered if len(choice.options) > 1 and choice.key not in on_sliders]
         choices.sort(key=lambda choice: bool(_convention(choice)))
         if [choice.key for choice in choices] != list(self.choices):
             self._offer(choices)

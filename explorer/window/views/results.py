@@ -12,11 +12,13 @@ from engine.models import model_of
 from engine.problem import Region
 from engine.records import Pick
 from engine.settings import LABELS, METHODS, METRICS, Method, Parameters
+from engine.slices import notes_on_all, place_of, stacked_axes
 from explorer.window.state import PIN, PickKey, State
 from explorer.window.views.entries import entries
 from explorer.window.views.images.area import ImageArea
 from explorer.window.views.picks import PicksTable
 from explorer.window.views.pnp.view import PnpView
+from explorer.window.views.slices import SliceTable
 from explorer.window.views.tikhonov.view import TikhonovView
 from explorer.window.widgets.fields import Switch, label, row
 from explorer.window.workers.runner import Runner
@@ -34,6 +36,7 @@ class ResultViews(QSplitter):
         self.curves, self.landscape = self.pnp.curves, self.pnp.landscape
         self.methods: dict[Method, PnpView | TikhonovView] = {"pnp": self.pnp, "tikhonov": self.tikhonov}
         self._tables = self.picks, self.all_picks = PicksTable(), PicksTable()  # in the sidebar, and in a tab
+        self.slices = SliceTable()
         self.oracle_by = Switch({name: (LABELS[name], METRIC_TIP.format(LABELS[name])) for name in METRICS}, role="")
         self._metric_row = row(label("Oracle by", "muted", wrap=False), self.oracle_by)
         self._metric_row.setProperty("role", "corner")
@@ -87,6 +90,8 @@ class ResultViews(QSplitter):
         for method, view in self.methods.items():
             self.tabs.setTabToolTip(self.tabs.addTab(view, METHODS[method].label), view.tip)
         self.tabs.setTabToolTip(self.tabs.addTab(self.all_picks, "Picks"), "Every pick and pin, with room for them all")
+        self.tabs.setTabToolTip(self.tabs.addTab(self.slices, "Slices"), "The scores and parameters of each slice")
+        self.tabs.setTabVisible(self.tabs.indexOf(self.slices), False)
         self.tabs.setCornerWidget(self._metric_row)
         self.warning.hide()
         upper = QWidget()
@@ -136,6 +141,7 @@ class ResultViews(QSplitter):
     def _follow_scene(self) -> None:
         assert self.state.scene is not None
         self._metric_row.setVisible(self.state.scene.truth is not None)
+        self.tabs.setTabVisible(self.tabs.indexOf(self.slices), bool(stacked_axes(self.state.scene)))
         self.images.set_entries([])
         self._show_preview(None)
         self.images.set_problem(self.state.scene.problem, self.state.scene.truth)
@@ -168,6 +174,7 @@ class ResultViews(QSplitter):
             table.set_entries(listed, metric)
         for method, view in self.methods.items():
             view.set_results(state.results.get(method), metric)
+        self.slices.display(state.stack, place_of(state.scene) if state.scene else {})
         self._follow_shown()
 
     def _follow_shown(self) -> None:
@@ -190,7 +197,7 @@ class ResultViews(QSplitter):
         self.warning.setText(warning and f"Warning: {warning}")
         self.warning.setVisible(bool(warning))
         sentences = [summary.reason] if summary and not warning else []  # beside a warning it would only reassure
-        sentences += [*(summary.notes if summary else ()), *(scene.notes if scene else ())]
+        sentences += [*(summary.notes if summary else ()), *(notes_on_all(scene, stacked_axes(scene)) if scene else ())]
         self.explanation.setText(" ".join(sentence.rstrip(".") + "." for sentence in sentences if sentence))
         self.explanation.setVisible(bool(sentences))
 

@@ -28,6 +28,12 @@ def ask_open(parent: QWidget, title: str, kinds: str, then: Callable[..., object
     present(dialog)
 
 
+def ask_folder(parent: QWidget, title: str, then: Callable[[Path], object]) -> None:
+    dialog = _file_dialog(parent, title, [], then)
+    dialog.setFileMode(QFileDialog.FileMode.Directory)
+    present(dialog)
+
+
 def ask_save(
     parent: QWidget, title: str, stem: str, kinds: Mapping[str, str], then: Callable[[Path, str], object]
 ) -> None:

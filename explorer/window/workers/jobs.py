@@ -2,13 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from engine.files.workspace import Pin, Run
 from engine.methods.picks import scored
 from engine.records import Evaluation, Job, Pick, Results, Update
 from engine.scene import Scene
 from engine.settings import Parameters, Settings
+from engine.slices import Stack, is_blank, place_of
+
+if TYPE_CHECKING:
+    from engine.stack import StackUpdate
 
 
 class PlotRequest(NamedTuple):
@@ -16,6 +20,17 @@ class PlotRequest(NamedTuple):
 
     centre: Parameters
     pairs: Sequence[tuple[str, str]] = ()
+
+
+def restore_slices(scene: Scene, stack: Stack, own: Results | None) -> Iterator["StackUpdate"]:
+    """Those that `stack` lacks. `own` is a finished run on the scene's slice, for the others to follow."""
+    from engine.stack import StackUpdate, restore_stack, slice_from
+
+    known = dict(stack.slices)
+    if own is not None and not is_blank(scene):
+        known[stack.number_of(place_of(scene))] = done = slice_from(scene, stack.settings, own)
+        yield StackUpdate("Restoring the slices", len(known) / len(stack), done)
+    yield from restore_stack(scene, stack, known.values())
 
 
 def tune(scene: Scene, settings: Settings, resume: Results | None) -> Job:

@@ -16,9 +16,10 @@ from engine.methods.regions import choose_region
 from engine.models import model_of
 from engine.problem import Problem, Region
 from engine.reading.arrays import opened
-from engine.reading.entries import Reading
+from engine.reading.entries import OpenFiles, Reading
 from engine.scene import Recipe, Scene, load_scene, open_scene, recipe_for
 from engine.settings import Settings
+from engine.slices import place_of, without_places
 from explorer.window.models import view_of
 from explorer.window.state import FIRST_RECIPE, State
 from explorer.window.workers.worker import CallbackWorker, Then
@@ -32,6 +33,7 @@ class Rebuilt(NamedTuple):
     same_problem: bool
     same_truth: bool
     same_subject: bool  # the same picture, perhaps measured differently
+    other_slice: bool = False  # of the same file, and nothing else has changed
 
 
 def has_placeholder(recipe: Recipe) -> bool:
@@ -116,6 +118,10 @@ class SceneLoader(QObject):
         self._reread.add(role)  # the file may have changed since it was last chosen
         self.rebuild(self.state.recipe.with_file(role, str(path) if path else None))
 
+    def reread_source(self) -> None:
+        self._reread.add("source")
+        self.rebuild(self.state.recipe)
+
     def rebuild(self, recipe: Recipe, drawn: np.ndarray | None = None) -> None:
         """Edits made during a build are gathered into the next, so that a dragged slider still shows something."""
         if recipe == self.state.recipe and drawn is None and not self._reread:
@@ -161,8 +167,10 @@ class SceneLoader(QObject):
     def _adopt(self, old: Scene | None, built: list[Rebuilt]) -> None:
         if self.state.scene is not old:  # earlier results were brought back meanwhile, with their own scene
             return
-        scene, same_problem, same_truth, same_subject = built[0]
-        if not same_problem:
+        scene, same_problem, same_truth, same_subject, other_slice = built[0]
+        if other_slice:
+            self.state.change_slice(scene)
+        elif not same_problem:
             self.state.change_problem(scene, keep_pins=same_subject)
         elif not same_truth:
             self.state.change_truth(scene)
@@ -228,10 +236,15 @@ def _survey_and_warm_up(problem: Problem) -> Iterator[tuple[float, Region | None
 def _rebuild(recipe: Recipe, old: Scene | None, drawn: np.ndarray | None, reread: set[str]) -> list[Rebuilt]:
     if old is None:
         return [Rebuilt(load_scene(recipe, None, drawn), False, False, False)]
+    if drawn is None and not reread and without_places(recipe, old) == without_places(old.recipe, old):
+        with OpenFiles() as files:
+            new = load_scene(recipe, old, open_files=files)
+        return [Rebuilt(new, True, True, True, other_slice=place_of(new) != place_of(old))]
     known = {role: loaded for role, loaded in old.inputs.items() if role not in reread}
     new = load_scene(recipe, replace(old, inputs=known), drawn)
     same_problem = new.problem.equals(old.problem)
-    same_truth = np.array_equal(new.truth, old.truth)  # type: ignore[arg-type]
+    new_truth, old_truth = (np.empty(0) if each.truth is None else each.truth for each in (new, old))
+    same_truth = np.array_equal(new_truth, old_truth, equal_nan=True)
     same_source = new.inputs["source"] is old.inputs["source"]
     same_subject = same_source and same_truth and new.problem.image_shape == old.problem.image_shape
     return [Rebuilt(new, same_problem, same_truth, same_subject)]

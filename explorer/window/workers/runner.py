@@ -1,21 +1,27 @@
 """Decides which engine job runs when.
 
-There are three workers. `main` searches. `requests` computes what the user points at, also during a search.
+There are four workers. `main` searches. `requests` computes what the user points at, also during a search.
 `background` computes missing criteria and fills in the plots, and gives way whenever either of the others has work.
+`stacking` restores all the slices of a file, and goes on while the user moves between them.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from engine.files.workspace import Pin, Run
 from engine.records import Frame, Pick, Results, Update
 from engine.settings import Method, Parameters
+from engine.slices import Stack
 from explorer.window.state import PIN, PickKey, State
 from explorer.window.workers import jobs
-from explorer.window.workers.worker import CallbackWorker
+from explorer.window.workers.worker import CallbackWorker, Then
+
+if TYPE_CHECKING:
+    from engine.stack import StackUpdate
 
 CALM_MS = 700  # between redraws during a search: each takes a core from it for some 30 ms
 BACKGROUND_DELAY_MS = 300  # so that the background does not start up between two moves of a slider
@@ -34,6 +40,8 @@ class Runner(QObject):
         self.main, self.requests, self.background, self._scoring = (
             CallbackWorker(self, state.complain) for _ in range(4)
         )
+        self.stacking = CallbackWorker(self, state.complain)
+        self._stack: Stack | None = None  # that it works on
         self.searching: Method | None = None
         self._was_searching: Method | None = None
         self._unfilled: list[Method] = []
@@ -41,17 +49,20 @@ class Runner(QObject):
         self._wanted: list[PickKey] = []  # picks whose images are
         self._idle = QTimer(self, singleShot=True, interval=BACKGROUND_DELAY_MS)
         self._idle.timeout.connect(self._use_idle_time)
-        for worker in (self.main, self.requests, self.background):
+        for worker in (self.main, self.requests, self.stacking, self.background):
             worker.changed.connect(self._follow_workers)
         self.background.failed.connect(self._unfilled.clear)
         self.background.failed.connect(self._unjudged.clear)
         state.interrupting.connect(self._drop_everything)
+        state.scene_changed.connect(self._follow_stack)
         state.scoring_changed.connect(self._rescore)
 
     @property
     def active(self) -> CallbackWorker | None:
         """The worker whose progress is shown."""
-        return next((worker for worker in (self.main, self.requests, self.background) if worker.busy), None)
+        return next(
+            (worker for worker in (self.main, self.requests, self.stacking, self.background) if worker.busy), None
+        )
 
     @property
     def idle(self) -> bool:
@@ -71,6 +82,21 @@ class Runner(QObject):
         self.state.begin(settings)
         self._search(settings.method, None, then)
 
+    def restore_all(self, tunes_each: bool = False) -> None:
+        """Tune this slice, unless it has been with these settings, and then restore the others that are not yet."""
+        state, settings = self.state, self.state.settings
+        assert state.scene is not None
+        results = state.results.get(settings.method, Results())
+        is_own = results.finished and state.tuned_with.get(settings.method) == settings
+        if not is_own and not (state.stack and state.stack.is_wanted_whole and state.stack.settings == settings):
+            self.tune(partial(self.restore_all, tunes_each))
+            return
+        self._stack = stack = state.begin_stack(settings, tunes_each)
+        own = results.copy() if is_own else None
+        work = partial(jobs.restore_slices, state.scene, replace(stack, slices=dict(stack.slices)), own)
+        state.dismiss_error()
+        self.stacking.run(work, self._absorb_slices)
+
     def resume(self) -> None:
         if self.main.paused:
             self.main.resume()
@@ -81,6 +107,7 @@ class Runner(QObject):
         """End all work, keeping what it found."""
         self.main.stop()
         self.requests.stop()
+        self.stacking.stop()
         self.rest()
 
     def rest(self) -> None:
@@ -116,7 +143,9 @@ class Runner(QObject):
         self._wanted.append(key)
         self._idle.start(0)
 
-    def complete(self, key: PickKey, then: Callable[[Pick], object], whole: bool = False) -> None:
+    def complete(
+        self, key: PickKey, then: Callable[[Pick], object], whole: bool = False, otherwise: Then | None = None
+    ) -> None:
         """Call `then` with the pick once it has an image from all the data; if `whole`, one of all the pixels."""
         pick = self.state.pick(key)
         if pick is None:
@@ -137,7 +166,7 @@ class Runner(QObject):
                 self.state.absorb(pick.evaluation.parameters.method, [update], new_work=False)
             then(made[-1])
 
-        worker.run(partial(jobs.image_of, self._run_for(key), key[1], pick, whole), receive, conclude)
+        worker.run(partial(jobs.image_of, self._run_for(key), key[1], pick, whole), receive, conclude, otherwise)
 
     def scrub(self, key: PickKey | None) -> None:
         """Rerun a pick, keeping the image of every iteration."""
@@ -162,7 +191,7 @@ class Runner(QObject):
 
     def close(self) -> None:
         self._drop_everything()
-        for worker in (self.main, self.requests, self.background, self._scoring):
+        for worker in (self.main, self.requests, self.stacking, self.background, self._scoring):
             worker.close()
         self._idle.stop()
 
@@ -174,6 +203,7 @@ class Runner(QObject):
         settings = self.state.tuned_with[method]
 
         def conclude() -> None:
+            self.state.keep_slice(method)
             self._judge_later((method, "result"))
             if settings.search != "manual" or self.state.results[method].region:
                 self.fill_in(method)
@@ -204,6 +234,16 @@ class Runner(QObject):
             worker.deliver_every(CALM_MS)
         self._report(worker, updates)
 
+    def _absorb_slices(self, updates: list["StackUpdate"]) -> None:
+        if finished := [update.done for update in updates if update.done]:
+            self.state.absorb_slices(finished)
+        self._report(self.stacking, [Update(updates[-1].activity, updates[-1].fraction)])
+
+    def _follow_stack(self) -> None:
+        if self.state.stack is not self._stack:  # the problem has changed, and not only the slice
+            self._stack = None
+            self.stacking.discard()
+
     def _report(self, worker: CallbackWorker, updates: list[Update]) -> None:
         if worker is self.active:
             self.progressed.emit(updates[-1])
@@ -211,7 +251,7 @@ class Runner(QObject):
     def _follow_workers(self) -> None:
         if not self.main.busy:
             self.searching = None
-        if self.main.busy or self.requests.busy:
+        if self.main.busy or self.requests.busy or self.stacking.busy:
             self.background.stop()
         self._idle.start(0 if self._wanted else BACKGROUND_DELAY_MS)
         self.changed.emit()

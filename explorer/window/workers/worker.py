@@ -75,6 +75,7 @@ class Worker(QObject):
     delivered = Signal(object)  # the list of items yielded since the last delivery
     succeeded = Signal()  # the generator ran to its end, and everything has been delivered
     failed = Signal(str)
+    dropped = Signal()  # the job was stopped or discarded before its end
     changed = Signal()  # `busy` or `paused`
 
     def __init__(self, parent: QObject | None = None) -> None:
@@ -130,11 +131,9 @@ class Worker(QObject):
 
     def discard(self) -> None:
         """End the job and drop whatever has not been delivered."""
-        if (thread := self._thread) is not None:
-            thread.cancel()
-            self._thread = None
-            self._timer.stop()
-            self.changed.emit()
+        if self._thread is not None:
+            self._release(self._thread)
+            self.dropped.emit()
 
     def close(self) -> None:
         """Discard the job and wait for its thread. Call when the owner closes."""
@@ -142,6 +141,12 @@ class Worker(QObject):
         if self._last is not None:
             self._last.wait()
             self._last = None
+
+    def _release(self, thread: _JobThread) -> None:
+        thread.cancel()
+        self._thread = None
+        self._timer.stop()
+        self.changed.emit()
 
     def _hand_over(self, thread: _JobThread) -> None:
         if items := [thread.items.popleft() for _ in range(len(thread.items))]:
@@ -154,7 +159,7 @@ class Worker(QObject):
         ended = thread.ended  # read first: an item may be appended while we deliver
         self._hand_over(thread)
         if ended and thread is self._thread:
-            self.discard()
+            self._release(thread)
             if thread.error is None:
                 self.succeeded.emit()
             else:
@@ -168,6 +173,9 @@ class CallbackWorker(Worker):
         super().__init__(parent)
         self._receive: Callable[[list[Any]], object] | None = None
         self._then: Then | None = None
+        self._otherwise: Then | None = None
+        self.dropped.connect(self._give_up)
+        self.failed.connect(self._forget)
         self.delivered.connect(self._pass_on)
         self.succeeded.connect(self._conclude)
         self.failed.connect(complain)
@@ -177,16 +185,27 @@ class CallbackWorker(Worker):
         work: Work,
         receive: Callable[[list[Any]], object] | None = None,
         then: Then | None = None,
+        otherwise: Then | None = None,
     ) -> None:
-        """`receive` gets each batch, and `then` is called if the job reaches its end."""
-        self._receive, self._then = receive, then
+        """`receive` gets each batch. `then` is called if the job reaches its end, and `otherwise` if it is dropped."""
+        self._give_up()
+        self._receive, self._then, self._otherwise = receive, then, otherwise
         self.start(work)
 
     def _pass_on(self, items: list[Any]) -> None:
         if self._receive is not None:
             self._receive(items)
 
+    def _give_up(self) -> None:
+        otherwise, self._otherwise = self._otherwise, None
+        if otherwise is not None:
+            otherwise()
+
+    def _forget(self) -> None:
+        self._otherwise = None
+
     def _conclude(self) -> None:
+        self._forget()
         then, self._then, self._receive = self._then, None, None
         if then is not None:
             then()
