@@ -33,6 +33,12 @@ def test_noise_is_measured_under_a_kernel_without_a_stop_band(kind, spec):
     assert model(kind, spec, 0.05)[0].noise.sigma == pytest.approx(0.05, rel=0.12)
 
 
+def test_a_masked_background_does_not_hide_the_noise():
+    sample = make(photograph, "gaussian:0.5", 0.03, shape=(128, 128))
+    inside = np.hypot(*np.mgrid[-64:64, -64:64]) < 50
+    assert model_of(BlurProblem(inside * sample.values, sample.kernel)).noise.sigma == pytest.approx(0.03, rel=0.15)
+
+
 @pytest.mark.parametrize("crop", [0, 3])
 def test_compression_is_measured_wherever_its_grid_lies(crop):
     packed, plain = (make(text, "gaussian:0.6", 0.003, form, shape=(128, 128)) for form in ("jpeg", "8-bit"))

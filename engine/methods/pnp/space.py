@@ -24,13 +24,14 @@ class Pace(NamedTuple):
     """How an algorithm's runs go. mu = lambda / tau^2 has no unit, and says how far a run has come."""
 
     earliest_end: float  # mu
+    least_growth: float  # of mu before a run may end: under heavy noise its first iterations are a plateau
     arrival: float  # the mu near which the best iterate lies
     latest_end: float
     patience: int  # a run ends after this many iterations without progress
     progress: float  # the least fall of a criterion that counts, as a share of it
 
 
-PACES: dict[Algorithm, Pace] = {"hqs": Pace(0.006, 0.06, 0.6, 2, 2e-3), "admm": Pace(0.25, 0.4, 0.8, 3, 0)}
+PACES: dict[Algorithm, Pace] = {"hqs": Pace(0.006, 12, 0.06, 0.6, 2, 2e-3), "admm": Pace(0.25, 1, 0.4, 0.8, 3, 0)}
 LONGEST_RUN = 100
 CONTRAST_DEVIATIONS = 5  # of the first image
 CONTRAST_RANGE = 0.01, 1.2  # as shares of its peak
@@ -66,7 +67,8 @@ class Space:
         last = run[-1].parameters
         assert isinstance(last, PnpParameters)
         mu, pace = last.mu0 * last.alpha ** (last.iterations - 1), PACES[self.algorithm]
-        if len(run) <= pace.patience or mu < pace.earliest_end:
+        earliest_end = min(max(pace.earliest_end, pace.least_growth * last.mu0), pace.latest_end)
+        if len(run) <= pace.patience or mu < earliest_end:
             return False
 
         def has_fallen(name: str) -> bool:

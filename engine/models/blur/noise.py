@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import gaussian_filter, maximum_filter, minimum_filter
 
 from engine.estimation.compression import Compression, compression_error, grey_level
 from engine.estimation.patches import WHITE_UP_TO, Patches
@@ -29,9 +29,10 @@ PARTLY_WHITE, MOSTLY_WHITE = 0.5, 0.75  # the shares of the spectrum's floor tha
 SILENT, FAINT, GRAIN = 5e-5, 4e-3, 0.012  # of the range
 PLAINLY_WHITE = 1.12  # as `WHITE_UP_TO`
 GRAIN_KEPT = 4  # the least factor by which grain is taken to exceed the noise
+MASK_SIDE, MASKED_SHARE = 7, 0.05  # a mask is made of constant squares of this side, over this share of the image
 BRIGHT_QUANTILE = 0.98
 
-Character = Literal["white", "unclear", "hidden", "correlated", "compression", "rounding", "none"]
+Character = Literal["white", "unclear", "hidden", "correlated", "compression", "faint", "none"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +41,7 @@ class BlurNoise(Noise):
 
     white: flat patches have a flat spectrum. unclear: they have not.
     hidden: they have not, and with hardly any blur the noise lies somewhere under the finest detail.
-    rounding, none: flat patches have no noise at all, in a picture of 8 bits or of more.
+    faint, none: flat patches have no noise at all; the rest has a little, such as rounding's, or none either.
     """
 
     character: Character = "white"
@@ -60,6 +61,7 @@ def estimate_noise(whole: Pixels) -> BlurNoise:
     patches = Patches(image, middle.exact)
     if patches.flattest() is None:  # noise on a white page is clipped here and there in every patch
         patches = Patches(image, is_present)
+    patches = _outside_mask(image, middle.exact) or patches
     compression = compression_error(middle.problem.measured, is_present)
     if (flattest := patches.flattest()) and is_narrow(whole.problem.kernel):
         noise = _from_patches(*flattest, rounding, compression)
@@ -67,8 +69,8 @@ def estimate_noise(whole: Pixels) -> BlurNoise:
             return hidden
     else:
         compression = compression if compression.error > ABOVE_ROUNDING * rounding else Compression()
-        noise = _from_spectrum(replace(middle.problem, measured=image), middle.exact, flattest, rounding, compression)
-    if noise.character in ("compression", "rounding", "none") or (line := patches.variance_line()) is None:
+        noise = _from_spectrum(replace(middle.problem, measured=image), middle, flattest, rounding, compression)
+    if noise.character in ("compression", "faint", "none") or (line := patches.variance_line()) is None:
         return noise
 
     # Photon noise: the variance is floor + slope (brightness - level).
@@ -77,6 +79,16 @@ def estimate_noise(whole: Pixels) -> BlurNoise:
     variances = floor + slope * np.maximum(brightness - level, 0)
     mean, bright = float(variances.mean()), float(np.quantile(variances, BRIGHT_QUANTILE))
     return BlurNoise(mean**0.5, max(noise.strongest, bright**0.5), np.sqrt(variances / mean), noise.character)
+
+
+def _outside_mask(image: np.ndarray, exact: np.ndarray) -> Patches | None:
+    """If a constant background has been masked in, and the rest shows white noise, the patches of that rest."""
+    is_constant = maximum_filter(image, MASK_SIDE, axes=(0, 1)) == minimum_filter(image, MASK_SIDE, axes=(0, 1))
+    if is_constant.mean() < MASKED_SHARE:
+        return None
+    patches = Patches(image, exact & ~maximum_filter(is_constant, MASK_SIDE, axes=(0, 1)))
+    flattest = patches.flattest()
+    return patches if flattest and flattest[1] < WHITE_UP_TO else None
 
 
 def _middle(whole: Pixels) -> Pixels:
@@ -111,19 +123,19 @@ def _under_detail(noise: BlurNoise, excess: float, unit: float) -> BlurNoise | N
 
 def _from_spectrum(
     problem: BlurProblem,
-    exact: np.ndarray,
+    pixels: Pixels,
     flattest: tuple[float, float] | None,
     rounding: float,
     compression: Compression,
 ) -> BlurNoise:
     unit = float(np.abs(problem.measured).max())
-    floor = unit * (_floor(*_periodogram(problem, unit)) / max(float(exact.mean()), 0.1)) ** 0.5
+    floor = unit * (_floor(*_periodogram(problem, unit)) / max(float(pixels.exact.mean()), 0.1)) ** 0.5
     white, excess = (flattest[0] ** 0.5, flattest[1]) if flattest else (math.inf, math.inf)
-    if not compression.error and not exact.all():  # the rim of a gap is as sharp as noise
+    if not compression.error and pixels.clipped is not None:  # the rim of a plateau is as sharp as noise
         floor = min(floor, 2 * white)
     sigma = max(floor, rounding)
     if not compression.error and min(white, sigma) < SILENT * unit and sigma < FAINT * unit:
-        return BlurNoise(sigma, sigma, character="rounding" if rounding else "none")
+        return BlurNoise(sigma, sigma, character="faint" if sigma > SILENT * unit else "none")
     if compression.error > COMPRESSION_SHARE * sigma and not MOSTLY_WHITE * sigma < white < math.inf:
         return BlurNoise(sigma, COMPRESSION_BIAS * math.hypot(sigma, compression.where_busy), character="compression")
     # Clipping colours the spectrum too, but leaves the noise of flat patches white.

@@ -69,7 +69,7 @@ def criterion_rule(problem: BlurProblem, noise: "BlurNoise") -> CriterionRule:
         if noise.character == "hidden":
             return UNDER_DETAIL
         return SHARP if is_sharp(problem.kernel) else BY_PIXELS
-    if noise.character in ("rounding", "none"):
+    if noise.character in ("faint", "none"):
         return NOISE_FREE
     if noise.is_correlated:
         return CORRELATED
@@ -94,6 +94,6 @@ def search_start(kernel: np.ndarray, noise: "BlurNoise", rule: CriterionRule) ->
         is_known = noise.character == "white" and noise.profile is None
         return replace(start, strides=NARROW, budget=NARROW_BUDGET, least_weight=LEAST_WEIGHT * is_known)
     if noise.is_correlated or rule is NOISE_FREE:  # no criterion ranks the schedules better
-        is_known = noise.character in ("compression", "rounding")
+        is_known = noise.character in ("compression", "faint")
         return replace(start, strides=LAMBDA_ONLY, least_weight=LEAST_WEIGHT * is_known)
     return replace(start, budget=TWO_CRITERIA_BUDGET) if rule.agreement else start
