@@ -168,6 +168,10 @@ class ForwardModel(ABC, Generic[P]):
         """What `auto` means for PnP."""
         return CriterionRule("heldout", "Held-out error decided, because it assumes nothing about the noise.")
 
+    def tikhonov_rule(self) -> CriterionRule | None:
+        """What `auto` means for Tikhonov. None is GCV, unless hidden data overrule it."""
+        return None
+
     def search_start(self, rule: CriterionRule) -> SearchStart:
         return UNDERSAMPLED
 
@@ -204,7 +208,7 @@ class ForwardModel(ABC, Generic[P]):
         """The measurement as `basis` takes it."""
         return self.data()
 
-    def diagonal_stand_in(self) -> Self:
+    def diagonal_stand_in(self) -> "ForwardModel":
         """A diagonal problem whose image holds nearly this one's in its top left corner: for what must be instant."""
         raise InputError(f"{self.label} has no instant Tikhonov solution")
 

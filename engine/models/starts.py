@@ -38,6 +38,7 @@ class SearchStart:
     tau_range: tuple[float, float] = (4, math.inf)  # of the first tau, in noise deviations
     longest: float = math.inf
     least_weight: float = 0.0  # as a share of `weight`
+    gain: float = 1.0  # of A'A where it sees the image. A run has arrived once mu stands in the usual ratio to it.
 
 
 # For an operator that misses part of the image altogether. There ADMM passes in 12 iterations what HQS reaches in 48,

@@ -23,6 +23,7 @@ class Operator(ABC):
     """A: from an image, (..., channels, h, w), to every value that could be measured. A subclass needs two methods."""
 
     accuracy = Accuracy(24, 3e-3)  # of `solve`, where it is iterative
+    warm_accuracy: Accuracy | None = None  # if less will do within an iteration, where each solve goes on from the last
 
     def __init__(self, shape: tuple[int, int], device: torch.device | str, dtype: torch.dtype | None = None) -> None:
         self.shape, self.device, self.dtype = shape, device, dtype or torch.float32
@@ -50,7 +51,7 @@ class Operator(ABC):
         return self.adjoint(observed * y)
 
     def crop(self, x: Tensor) -> Tensor:
-        """The part of an iterate that lies within the image."""
+        """An iterate on the image's own pixels: by cutting off its border, or by filling in an empty one."""
         return x
 
     def extend(self, image: Tensor) -> Tensor:
@@ -71,9 +72,22 @@ class Operator(ABC):
         filtered = ifft2(gains * fft2(x))
         return filtered if x.is_complex() else filtered.real
 
-    def normal_gains(self) -> Tensor | float:
-        """A filter, or a number, that is roughly A'A. It preconditions `solve`."""
+    def normal(self, x: Tensor, observed: Tensor | None) -> Tensor:
+        """A'M A x, where M keeps the `observed` values, or all."""
+        return self.adjoint(_masked(self.forward(x), observed))
+
+    def misfit(self, y: Tensor, observed: Tensor | None, x: Tensor) -> tuple[Tensor, Tensor]:
+        """A'r and |r|^2, for r = M (y - A x)."""
+        residual = _masked(y - self.forward(x), observed)
+        return self.adjoint(residual), dot(residual, residual)
+
+    def normal_gains(self, observed: Tensor | None) -> Tensor | float:
+        """A filter, or a number, that is roughly A'M A. It preconditions `solve`."""
         return 1.0
+
+    def next_guess(self, z: Tensor, x: Tensor, earlier_x: Tensor) -> Tensor:
+        """Where `solve` should start for x, given that it found z for `earlier_x`."""
+        return z
 
     def solve(
         self, y: Tensor, observed: Tensor | None, x: Tensor, penalty: Penalty, guess: Tensor, accuracy: Accuracy
@@ -83,19 +97,16 @@ class Operator(ABC):
         By default, conjugate gradients on (A'M A + P) z = A'M y + P x, from `guess`.
         """
         weights = torch.as_tensor(penalty, dtype=self.dtype, device=self.device)
-        inverse = 1 / (self.normal_gains() + weights)
-
-        def masked(values: Tensor) -> Tensor:
-            return values if observed is None else observed * values
+        inverse = 1 / (self.normal_gains(observed) + weights)
 
         def scaled(image: Tensor, gains: Tensor) -> Tensor:
             return gains * image if gains.shape[-1:].numel() == 1 else self.filter(image, gains)
 
-        misfit, pull = masked(y - self.forward(guess)), scaled(x - guess, weights)
+        (descent, misfit), pull = self.misfit(y, observed, guess), scaled(x - guess, weights)
         return guess + conjugate_gradients(
-            lambda v: self.adjoint(masked(self.forward(v))) + scaled(v, weights),
-            self.adjoint(misfit) + pull,
-            dot(misfit, misfit) + dot(x - guess, pull),
+            lambda v: self.normal(v, observed) + scaled(v, weights),
+            descent + pull,
+            misfit + dot(x - guess, pull),
             accuracy,
             lambda r: scaled(r, inverse),
         )
@@ -126,6 +137,10 @@ class DataTerm:
         observed = None if self.is_complete else self.observed
         return self.operator.solve(y, observed, x, penalty, x if guess is None else guess, self.accuracy)
 
+    def warm_started(self) -> "DataTerm":
+        """For an iteration, in which each data step goes on from the last."""
+        return replace(self, accuracy=self.operator.warm_accuracy or self.accuracy)
+
     def hiding(self, values: np.ndarray) -> "DataTerm":
         hidden = self.operator.load_weights(values)
         clipped = None if self.clipped is None else self.clipped * (1 - hidden)
@@ -144,3 +159,7 @@ class Weights(NamedTuple):
 
     apply: Callable[[Tensor], Tensor]
     diagonal: Tensor | float
+
+
+def _masked(values: Tensor, observed: Tensor | None) -> Tensor:
+    return values if observed is None else observed * values

@@ -37,19 +37,20 @@ class Iteration:
         self.is_admm, self.is_turning = candidates[0].algorithm == "admm", candidates[0].turning
         rows = [(each.mu0, each.alpha, each.lam / scale**2) for each in candidates]
         self.mu, self.alpha, self.lam = torch.tensor(rows, dtype=data.real.dtype, device=data.device).T
-        self.x = self.z = self.noisy = term.start(self.data).expand(-1, len(candidates), -1, -1, -1)
+        self.x = self.z = self.noisy = self.target = term.start(self.data).expand(-1, len(candidates), -1, -1, -1)
         self.u = torch.zeros_like(self.x) if self.is_admm else self.x
         self.count = 0
 
     def step(self) -> None:
         term = self.term.with_active_bounds(self.data[0], self.x[0]) if self.count else self.term
         penalty = self.penalty_share * self.mu.view(-1, 1, 1, 1)
-        z = term.solve(self.data, self.x - self.u if self.is_admm else self.x, penalty, self.z)
+        target = self.x - self.u if self.is_admm else self.x
+        z = term.solve(self.data, target, penalty, term.operator.next_guess(self.z, target, self.target))
         noisy = z + self.u if self.is_admm else z
         x = self._denoised(noisy, (self.lam / self.mu).sqrt())
         u = (noisy - x) * self.alpha.rsqrt().view(-1, 1, 1, 1) if self.is_admm else x
         self.x, self.z, self.u, self.noisy, self.mu = x, z, u, noisy, (self.mu * self.alpha).clamp(1e-30, 1e30)
-        self.count += 1
+        self.target, self.count = target, self.count + 1
 
     def stepped_or_none(self) -> "Iteration | None":
         """The state one iteration on, or None if the device's memory does not allow it. This one stays as it is."""
@@ -76,4 +77,5 @@ class Iteration:
         part, index = copy(self), torch.tensor(kept, device=self.x.device)
         part.mu, part.alpha, part.lam = self.mu[index], self.alpha[index], self.lam[index]
         part.x, part.z, part.u = self.x[:, index], self.z[:, index], self.u[:, index]
+        part.target = self.target[:, index]
         return part

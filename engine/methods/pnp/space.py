@@ -49,6 +49,7 @@ class Space:
     budget: int  # iterations that a search spends one candidate at a time
     watched: tuple[str, ...]
     lowest: float = -math.inf  # log lambda
+    gain: float = 1.0  # the unit of the mu in `PACES`
 
     def moved(self, point: Point, offsets: Sequence[float]) -> Point:
         """`point`, plus `offsets` times the first strides, kept within bounds."""
@@ -59,15 +60,16 @@ class Space:
     def parameters(self, point: Point) -> PnpParameters:
         lam, tau, length = map(math.exp, point)
         mu0 = lam / tau**2
-        alpha = max(PACES[self.algorithm].arrival / mu0, 2) ** (1 / (length - 1))
+        alpha = max(self.gain * PACES[self.algorithm].arrival / mu0, 2) ** (1 / (length - 1))
         return PnpParameters(LONGEST_RUN, mu0, alpha, lam, self.algorithm, turning=True)
 
     def has_ended(self, run: Sequence[Evaluation]) -> bool:
         """Whether further iterations are unlikely to lower any watched criterion."""
         last = run[-1].parameters
         assert isinstance(last, PnpParameters)
-        mu, pace = last.mu0 * last.alpha ** (last.iterations - 1), PACES[self.algorithm]
-        earliest_end = min(max(pace.earliest_end, pace.least_growth * last.mu0), pace.latest_end)
+        first_mu, pace = last.mu0 / self.gain, PACES[self.algorithm]
+        mu = first_mu * last.alpha ** (last.iterations - 1)
+        earliest_end = min(max(pace.earliest_end, pace.least_growth * first_mu), pace.latest_end)
         if len(run) <= pace.patience or mu < earliest_end:
             return False
 
@@ -89,4 +91,4 @@ def space_for(start: SearchStart, first_image: np.ndarray, sigma: float, watched
     length = float(np.clip(start.length.at(sigma / contrast), SHORTEST_RUN, start.longest))
     lowest = math.log(start.least_weight * lam) if start.least_weight else -math.inf
     point = math.log(lam), math.log(tau), math.log(length)
-    return Space(start.algorithm, point, start.strides, contrast, start.budget, watched, lowest)
+    return Space(start.algorithm, point, start.strides, contrast, start.budget, watched, lowest, start.gain)

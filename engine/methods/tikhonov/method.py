@@ -83,6 +83,8 @@ class Tikhonov(Restorer):
         if settings.criterion in found:
             criterion, lambdas = settings.criterion, found[settings.criterion]
             reason = f"{LABELS[criterion]} decided, as asked."
+        elif (rule := self.setup.part.tikhonov_rule()) and rule.criterion in found:
+            criterion, lambdas, reason = rule.criterion, found[rule.criterion], rule.reason
         summary = replace(summary, criterion=criterion, reason=reason, notes=tuple(_notes(search, lambdas, names)))
         yield Update("Choosing λ", 1, picks=self._oracle(evaluations), summary=summary)
         return Pick(next(each for each in evaluations if _lambdas(each) == lambdas)), summary
