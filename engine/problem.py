@@ -89,7 +89,7 @@ class BlurProblem(Problem):
         check_literals(self)
         if self.measured.ndim < 2 or self.measured.shape[2:] not in ((), (3,)) or np.iscomplexobj(self.measured):
             raise InputError(f"a blurred image must be real, and grey or RGB; this one has shape {self.measured.shape}")
-        _check_size(self.shape, MAX_PIXELS)
+        check_size(self.shape, MAX_PIXELS)
         if self.kernel.ndim != 2 or not np.isfinite(self.kernel).all() or not self.kernel.sum() > 0:
             raise InputError("the kernel must be a 2-D array of finite numbers with a positive sum")
         if self.kernel.shape[0] > self.shape[0] or self.kernel.shape[1] > self.shape[1]:
@@ -140,7 +140,7 @@ class MriProblem(Problem):
     def __post_init__(self) -> None:
         if self.measured.ndim != 3 or len(self.measured) > MAX_COILS:
             raise InputError(f"k-space must be (coils, height, width) with at most {MAX_COILS} coils")
-        _check_size(self.shape, MAX_KSPACE_PIXELS)
+        check_size(self.shape, MAX_KSPACE_PIXELS)
         if not np.isfinite(self.measured).all():
             raise InputError("the measurement holds values that are not finite")
         object.__setattr__(self, "mask", np.asarray(self.mask, bool))
@@ -207,7 +207,7 @@ def size_text(shape: tuple[int, ...]) -> str:
     return "x".join(map(str, shape))
 
 
-def _check_size(shape: tuple[int, int], most_pixels: int) -> None:
+def check_size(shape: tuple[int, int], most_pixels: int) -> None:
     if min(shape) < MIN_SIDE:
         raise InputError(f"{size_text(shape)} is too small: each side needs at least {MIN_SIDE} pixels")
     if shape[0] * shape[1] > most_pixels:

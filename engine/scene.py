@@ -33,6 +33,13 @@ class Recipe:
     mask: str | None = field(  # or DRAWN
         default=None, metadata=option("the samples to use (default: those that are not zero)", "FILE|SPEC")
     )
+    trajectory: str | None = field(
+        default=None, metadata=option("where a radial or spiral scan's samples lie in k-space", "FILE|SPEC")
+    )
+    size: tuple[int, int] | None = field(
+        default=None, metadata=option("the image's size (default: from the trajectory)", "HEIGHT,WIDTH")
+    )
+    spokes: int | None = field(default=None, metadata=option("keep only this many spokes or spiral arms", "N"))
     maps: str | None = field(
         default=None, metadata=option("coil maps (default: estimated from the calibration region)", "FILE")
     )
@@ -118,8 +125,9 @@ class Scene:
 
 
 def recipe_for(path: str | Path) -> Recipe:
-    """A file that no forward model recognises is taken for a blurred image."""
-    return Recipe(str(path), kind=next((kind for kind, model in MODELS.items() if model.recognises(path)), Recipe.kind))
+    """A file that no forward model recognises is taken for a blurred image. Later models are the more particular."""
+    kinds = (kind for kind, model in reversed(MODELS.items()) if model.recognises(path))
+    return Recipe(str(path), kind=next(kinds, Recipe.kind))
 
 
 def load_scene(

@@ -3,6 +3,7 @@
 from engine.errors import InputError
 from engine.models.blur import model as _blur  # noqa: F401
 from engine.models.cartesian import model as _cartesian  # noqa: F401
+from engine.models.noncartesian import model as _noncartesian  # noqa: F401
 from engine.models.protocol import MODELS, ForwardModel
 from engine.problem import Problem
 

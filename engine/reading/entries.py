@@ -99,6 +99,7 @@ class Reading:
     takes_gaps: bool = False  # whether values that are not finite are missing data, or else a fault
     follows: Sequence[Choice] = ()  # the source's places, if this file goes with it slice by slice
     open_files: OpenFiles | None = None
+    takes_readouts: bool = False  # whether raw data may come as readouts with a trajectory, or else only on a grid
     choices: list[Choice] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 

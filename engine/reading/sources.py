@@ -17,7 +17,7 @@ from engine.reading.entries import Loaded, OpenFiles, Reading, choice_key
 from engine.reading.images import grey, read_image
 
 DRAWN = "drawn"  # in place of a kernel's or a mask's spec: the array is handed over
-ROLES = ("source", "kernel", "mask", "maps", "truth")
+ROLES = ("source", "kernel", "mask", "trajectory", "maps", "truth")
 OTHER_UNITS = 8  # the factor between two whites from which their units seem to differ
 
 Reader = Callable[[str, Reading], Loaded]

@@ -143,7 +143,7 @@ class ReflexiveBlur(Blur):
     def extend(self, image: Tensor) -> Tensor:
         return image
 
-    def normal_gains(self) -> Tensor:
+    def normal_gains(self, observed: Tensor | None) -> Tensor:
         return self.mirrored_gain
 
     solve = Operator.solve

@@ -44,7 +44,7 @@ _MAPS_NAMES = ("maps", "mps", "sens", "smaps", "csm", "sensitivities")
 
 def holds_complex(file: str | Path) -> bool:
     with opened(file, Reading()) as entries:
-        return any(_is_complex(entry) and is_plane(entry) for entry in entries)
+        return any(is_complex(entry) and is_plane(entry) for entry in entries)
 
 
 def read_mri(file: str | Path, reading: Reading | None = None) -> Loaded:
@@ -63,9 +63,9 @@ def read_mri(file: str | Path, reading: Reading | None = None) -> Loaded:
             entries,
             reading,
             names,
-            lambda e: (is_plane(e) + (_is_complex(e) and not is_truth), _is_complex(e), math.prod(e.shape)),
+            lambda e: (is_plane(e) + (is_complex(e) and not is_truth), is_complex(e), math.prod(e.shape)),
         )
-        if _is_complex(entry):
+        if is_complex(entry):
             stored = _read_coils(entry, reading)
             scan = _conventional(stored, reading)
             if is_truth:
@@ -82,7 +82,7 @@ def read_maps(file: str | Path, reading: Reading | None = None) -> Loaded:
     """(coils, H, W), scaled to a root-sum-of-squares of 1 wherever they are not zero."""
     reading = replace(reading or Reading(role="maps"), most_pixels=MAX_KSPACE_PIXELS)
     with opened(file, reading) as entries:
-        entry = choose_entry(entries, reading, _MAPS_NAMES, lambda e: (is_plane(e) + _is_complex(e),))
+        entry = choose_entry(entries, reading, _MAPS_NAMES, lambda e: (is_plane(e) + is_complex(e),))
         maps = _read_coils(entry, reading).array
         size = root_sum_of_squares(maps)
         if not size.any():
@@ -90,14 +90,14 @@ def read_maps(file: str | Path, reading: Reading | None = None) -> Loaded:
         return Loaded(maps / np.where(size > 0, size, 1))
 
 
-def _is_complex(entry: Entry) -> bool:
+def is_complex(entry: Entry) -> bool:
     """Real and imaginary parts on a last axis of two count, as PyTorch code often saves them."""
     in_parts = entry.dtype.kind == "f" and not entry.layouts and len(entry.shape) > 2 and entry.shape[-1] == 2
     return entry.dtype.kind == "c" or in_parts
 
 
 def _read_coils(entry: Entry, reading: Reading) -> Loaded:
-    in_parts = _is_complex(entry) and entry.dtype.kind != "c"
+    in_parts = is_complex(entry) and entry.dtype.kind != "c"
     layouts = [f"{layout},part" for layout in ("y,x", *_LAYOUTS)] if in_parts else _LAYOUTS
     plane = read_plane(entry, reading, layouts, ("coil", "part"))
     shape = plane.array.shape[-2:]

@@ -1,6 +1,5 @@
 """The forward model of Cartesian MRI."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -15,7 +14,7 @@ from engine.judging.holdout import HoldOut, random_share
 from engine.models.cartesian.kspace_files import holds_complex, read_mri
 from engine.models.cartesian.loading import MASK, load_mask, load_scan
 from engine.models.cartesian.masks import describe_rate
-from engine.models.noise import Noise
+from engine.models.noise import Noise, outer_noise
 from engine.models.protocol import ForwardModel
 from engine.models.starts import UNDERSAMPLED, SearchStart
 from engine.operators.fourier import to_image, to_kspace
@@ -33,8 +32,6 @@ if TYPE_CHECKING:
 KSPACE_ENDINGS = (".npy", ".npz", ".mat", ".cfl", ".hdr", ".h5", ".hdf5", ".mrd")
 KEPT_CENTRE = 0.04  # cycles a pixel: these few samples carry the contrast, and nothing could predict them
 DENSITY_WIDTH, LEAST_DENSITY = 6, 0.02  # samples; their share of the positions
-RINGS = (0.95, 1), (0.7, 0.9)  # of k-space samples, ranked by their distance from the centre
-STEEPEST_FALL, FALL_EXPONENT = 8, 0.6  # from the inner ring's power to the outer's
 UNSAMPLED = CriterionRule(
     "heldout", "Held-out error decided, because GCV and SURE cannot see the part of k-space that was not sampled."
 )
@@ -80,14 +77,11 @@ class CartesianModel(ForwardModel[MriProblem]):
 
     @cached_property
     def noise(self) -> Noise:
-        """From the outermost samples, less the image's share, judged by how much stronger inner ones are."""
-        problem, unit = self.problem, float(np.abs(self.problem.measured).max()) or 1.0
+        problem = self.problem
         rows, columns = np.nonzero(problem.mask)
         radius = np.hypot(rows / problem.shape[0] - 0.5, columns / problem.shape[1] - 0.5)
-        power = np.mean(np.abs(problem.measured[:, rows, columns] / unit) ** 2, 0)[np.argsort(radius)] / 2
-        outer, inner = (power[int(low * len(power)) : math.ceil(high * len(power))].mean() for low, high in RINGS)
-        variance = float(outer / np.clip(inner / outer, 1, STEEPEST_FALL) ** FALL_EXPONENT) if outer > 0 else 0.0
-        return Noise(unit * variance**0.5, unit * variance**0.5)
+        sigma = outer_noise(problem.measured[:, rows, columns], radius)
+        return Noise(sigma, sigma)
 
     def hold_out(self, seed: int, lines: bool = False) -> HoldOut:
         shape, mask, readout = self.problem.shape, np.fft.ifftshift(self.problem.mask), self.problem.readout_axis()
@@ -124,11 +118,10 @@ class CartesianModel(ForwardModel[MriProblem]):
 
         return Sampling(self.problem.mask, regularisers)
 
-    def diagonal_stand_in(self) -> Self:
+    def diagonal_stand_in(self) -> ForwardModel:
         if (maps := self.problem.maps) is None:
             return self
-        combined = np.sum(maps.conj() * to_image(self.problem.measured), axis=0, keepdims=True)
-        return type(self)(MriProblem(to_kspace(combined), np.ones_like(self.problem.mask)))
+        return combined_scan(np.sum(maps.conj() * to_image(self.problem.measured), axis=0))
 
     def diagonal_relative(self, shape: tuple[int, int]) -> Self:
         return type(self)(_unmeasured(self.problem.mask))
@@ -147,6 +140,11 @@ class CartesianModel(ForwardModel[MriProblem]):
 def sampled(image: np.ndarray, mask: np.ndarray, noise: float, seed: int = 0) -> tuple[MriProblem, np.ndarray]:
     """A simulated scan by one coil, and its truth."""
     return CartesianModel(_unmeasured(mask)).simulated(image, noise, seed), image
+
+
+def combined_scan(image: np.ndarray) -> CartesianModel:
+    """One coil's full scan of an image."""
+    return CartesianModel(MriProblem(to_kspace(image[None]), np.ones(image.shape, bool)))
 
 
 def _unmeasured(mask: np.ndarray) -> MriProblem:

@@ -10,6 +10,7 @@ import numpy as np
 
 from engine.reading.entries import Entry, Index, ReadExtra, Reading
 from engine.reading.formats.ismrmrd import Encoding, raw_entry
+from engine.reading.formats.ismrmrd_readouts import has_trajectory, readouts_entry
 from engine.reading.images import FASTMRI_TARGETS
 
 
@@ -35,7 +36,8 @@ def dataset_entry(name: str, dataset: h5py.Dataset) -> Entry:
 
 def _entry(name: str, dataset: h5py.Dataset, reading: Reading) -> Entry:
     if dataset.dtype.names == ("head", "traj", "data"):
-        return raw_entry(dataset, reading)
+        is_wanted = reading.takes_readouts and has_trajectory(dataset)
+        return readouts_entry(dataset) if is_wanted else raw_entry(dataset, reading)
     entry = dataset_entry(name, dataset)
     targets = [dataset.file[each] for each in FASTMRI_TARGETS if each in dataset.file]
     if not (targets or "ismrmrd_header" in dataset.file) or dataset.ndim not in (3, 4):

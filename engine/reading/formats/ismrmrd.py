@@ -74,7 +74,7 @@ def raw_entry(table: h5py.Dataset, reading: Reading) -> Entry:
     """Axes: the counters, the coil, the readout, the line and, for a 3-D scan, the partition."""
     encoding = Encoding(table.parent["xml"])
     if encoding.text("trajectory") not in ("cartesian", ""):
-        raise InputError(f"its trajectory is {encoding.text('trajectory')}; only Cartesian k-space is supported")
+        raise InputError(f"its trajectory is {encoding.text('trajectory')}; it cannot be read as Cartesian k-space")
     heads = table.fields("head")[()]
     flags = heads["flags"]
     imaging = (flags & _NOT_IMAGING == 0) & (heads["encoding_space_ref"] == 0)
