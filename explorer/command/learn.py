@@ -120,7 +120,7 @@ def run_learn(arguments: Namespace) -> None:
     kind, _ = pattern_from(arguments)
     # Only the operator is wanted, so a sharp image may stand in for a measurement that is an image too.
     mode: Mode = "restore" if model_named(kind).measures_images else "simulate"
-    recipe = Recipe(plan.sharp[0], mode, kind, **given(arguments, Recipe))
+    recipe = Recipe(plan.sharp[0], mode, kind, **given(arguments, Recipe, without=PLAN_OPTIONS))
     check_outputs([arguments.out], [*plan.sharp, *plan.measured, *recipe.files, *(arguments.regulariser or ())])
     report = Report().run(shown(learn(plan, load_scene(recipe).problem, EXTRAS if arguments.compare else ())))
     assert report.learned is not None

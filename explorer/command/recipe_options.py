@@ -2,11 +2,13 @@
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from engine.errors import InputError
-from engine.files.batches import NOISE
+from engine.files.batches import NOISE, files_in
 from engine.models import model_named
 from engine.models.protocol import MODELS
 from engine.reading.builders import spec_help
@@ -15,13 +17,14 @@ from engine.scene import Recipe
 from engine.settings import Settings
 from explorer.command.fields import Spelling, add_field, flag, given, number, option_fields, spelled
 
-SHORTHANDS = {"blur": "kernel", "mri": "mri"}  # the option that chooses a forward model without --model
+# The option that chooses a forward model without --model. Among those that share one, the data decide.
+SHORTHANDS = {"blur": "kernel", "mri": "mri", "noncartesian": "mri"}
 
 
 def add_recipe(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("what was measured", "One of --kernel, --mri and --model is needed.").add_argument
-    add("--mri", action="store_true", help="the input is k-space")
-    add("--model", choices=list(MODELS), help="the forward model; --kernel alone means blur, and --mri means mri")
+    add("--mri", action="store_true", help="the input is k-space: Cartesian, or along a trajectory")
+    add("--model", choices=list(MODELS), help="the forward model; by default --kernel or --mri tells it")
     patterns = {pattern.role: pattern for pattern in _patterns().values()}
     for name, field in option_fields(Recipe).items():
         if name in patterns:
@@ -44,7 +47,8 @@ def add_recipe(parser: ArgumentParser) -> None:
 
 
 def recipe_from(arguments: Namespace, source: str) -> Recipe:
-    kind, values = _kind_from(arguments), given(arguments, Recipe)
+    values = given(arguments, Recipe)
+    kind = _fittest(_kinds_from(arguments), values, source)
     _refuse_other_models_data(kind, values)
     if not arguments.simulate and (arguments.noise is not None or arguments.noise_seed is not None):
         raise InputError("--noise and --noise-seed need --simulate; --sigma gives the noise of a measurement")
@@ -104,16 +108,27 @@ def _selector(kind: str) -> str:
     return flag(SHORTHANDS[kind]) if kind in SHORTHANDS else f"--model {kind}"
 
 
-def _kind_from(arguments: Namespace) -> str:
+def _kinds_from(arguments: Namespace) -> list[str]:
+    """The forward models that the words allow."""
     kinds = [kind for kind, name in SHORTHANDS.items() if getattr(arguments, name)]
     if chosen := arguments.model:  # it may itself read a shorthand's field, such as a kernel
-        others = [kind for kind in kinds if kind != chosen and SHORTHANDS[kind] not in model_named(chosen).options]
-        kinds = [chosen, *others]
+        own = SHORTHANDS.get(chosen), *model_named(chosen).options
+        kinds = [chosen, *(kind for kind in kinds if SHORTHANDS[kind] not in own)]
     if not kinds:
         raise InputError("one of the arguments --kernel --mri is required, unless --model names the forward model")
-    if len(kinds) > 1:
-        raise InputError(f"argument {_selector(kinds[1])}: not allowed with argument {_selector(kinds[0])}")
-    return kinds[0]
+    first, *others = dict.fromkeys(map(_selector, kinds))
+    if others:
+        raise InputError(f"argument {others[0]}: not allowed with argument {first}")
+    return kinds
+
+
+def _fittest(kinds: list[str], values: dict[str, Any], source: str) -> str:
+    """One that reads every option given; of several, the most particular that recognises the data, or the first."""
+    usual, *particular = [kind for kind in kinds if not values.keys() & _unread_data(kind)] or kinds[:1]
+    with suppress(InputError):  # loading will tell of it, in its turn
+        path = files_in(source)[0] if Path(source).is_dir() else source
+        return next((kind for kind in reversed(particular) if MODELS[kind].recognises(path)), usual)
+    return usual
 
 
 def _unread_by(kind: str) -> set[str]:
@@ -121,12 +136,18 @@ def _unread_by(kind: str) -> set[str]:
     return {name for model in MODELS.values() for name in model.options} - set(MODELS[kind].options)
 
 
-def _refuse_other_models_data(kind: str, values: dict[str, Any]) -> None:
+def _unread_data(kind: str) -> set[str]:
     """A file or a spec that would not be read is a mistake. An option with a default merely has no effect."""
-    data = {name for name in _unread_by(kind) & option_fields(Recipe).keys() if getattr(Recipe, name) is None}
+    return {name for name in _unread_by(kind) & option_fields(Recipe).keys() if getattr(Recipe, name) is None}
+
+
+def _refuse_other_models_data(kind: str, values: dict[str, Any]) -> None:
     for owner, model in MODELS.items():
-        names = [name for name in model.options if name in data]
-        if values.keys() & names:
+        names = [name for name in model.options if name in _unread_data(kind)]
+        if (stray := sorted(values.keys() & names)) and _selector(owner) == _selector(kind):
+            own = [flag(name) for name in MODELS[kind].options if name in values and name not in model.options]
+            raise InputError(f"argument {flag(stray[0])}: not allowed with argument {(own or ['--model'])[0]}")
+        if stray:
             verb = "need" if len(names) > 1 else "needs"
             raise InputError(f"{' and '.join(map(flag, names))} {verb} {_selector(owner)}")
 

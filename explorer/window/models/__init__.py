@@ -2,9 +2,10 @@
 
 from explorer.window.models.blur import BlurView
 from explorer.window.models.cartesian import CartesianView
+from explorer.window.models.noncartesian import NonCartesianView
 from explorer.window.models.protocol import ModelView
 
-VIEWS: dict[str, ModelView] = {"blur": BlurView(), "mri": CartesianView()}
+VIEWS: dict[str, ModelView] = {"blur": BlurView(), "mri": CartesianView(), "noncartesian": NonCartesianView()}
 
 
 def view_of(kind: str) -> ModelView:

@@ -7,6 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from engine.problem import Problem
+from engine.scene import Scene
 
 P = TypeVar("P", bound=Problem)
 RowProblem = Callable[[np.ndarray, float, float], dict[str, np.ndarray]]  # a sharp row, sigma and lambda to signals
@@ -60,6 +61,10 @@ class ModelView(Generic[P]):
 
     def uses_maps(self, problem: P) -> bool:
         return False
+
+    def readouts(self, scene: Scene) -> int | None:
+        """How many a measured scan has, if some can be dropped. Such a scan's pattern cannot be built."""
+        return None
 
     def kspace(self, problem: P) -> tuple[np.ndarray, str] | None:
         """The measurement as (coils, H, W) on the image's own k-space grid, if it lies there, and a caption."""

@@ -23,6 +23,9 @@ MODES = {
 # What is nearly always read rightly, and so is folded away.
 CONVENTIONS = {
     "coil": "All the coils together, or one alone",
+    "compression": "How many virtual coils stand for the real ones. More are slower.",
+    "phases": "Whether readouts that disagree in phase at the centre of k-space are aligned",
+    "units": "The trajectory's units: 1/FOV, cycles a pixel, fractions of the highest frequency, or radians a pixel",
     "domain": "Whether the complex data are k-space or an image",
     "centre": "Where in the array the centre of k-space lies",
     "origin": "Where the image's origin lies. Change this if the picture is cut into quarters.",

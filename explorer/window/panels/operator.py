@@ -10,6 +10,7 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
+from engine.limits import MIN_SIDE
 from engine.models.protocol import MODELS
 from engine.reading.builders import SEED, Argument, Builder, format_spec, is_spec, parse_spec
 from engine.reading.sources import DRAWN
@@ -26,6 +27,7 @@ BORDERS_TIP = (
     "What lies past the edges. Real: the scene goes on, as in any photograph. "
     "Periodic: the image wraps around. Reflexive: it is mirrored."
 )
+LONGEST_SIDE = 4096
 NO_PATTERN = ""  # as when the mask is whatever the k-space holds
 
 
@@ -34,9 +36,9 @@ class OperatorPanel(Card):
         super().__init__()
         self.documents, self.state, self.loader = documents, documents.state, documents.loader
         self.kind = Switch({kind: (model.label, model.description) for kind, model in MODELS.items()}, role="")
-        self.builder = Select("The shape of the kernel or of the mask")
+        self.builder = Select("The shape of the kernel, the mask or the trajectory")
         self.builder.setAccessibleName("Kernel or mask")
-        self.open = button("Open…", "Read the kernel or mask from a file, or drop the file on this card", self.ask_file)
+        self.open = button("Open…", "Read it from a file, or drop the file on this card", self.ask_file)
         self.draw = button("Draw…", "Draw the kernel or paint the mask with the mouse", self.paint)
         self.turn = button("Turn 180°", "Sources disagree on which way round a kernel is stored: try both")
         self.turn.setCheckable(True)
@@ -46,6 +48,8 @@ class OperatorPanel(Card):
         self.redraw_noise = button("↻", "Draw other noise of the same level", self._redraw_noise)
         self.borders = Select(BORDERS_TIP, BORDERS)
         self.maps = FileField("The coils' sensitivity maps", "Estimated (ESPIRiT)")
+        self.spokes = Dial(Number("Keep only this many of the scan's spokes or spiral arms", 1, 2, integer=True))
+        self.sides = [Number(f"The image's {side}", MIN_SIDE, LONGEST_SIDE, 2, True) for side in ("height", "width")]
         self._built: Builder | None = None
         self._argument_fields: list[Dial | Number] = []
         self._lay_out()
@@ -55,6 +59,9 @@ class OperatorPanel(Card):
         self.turn.clicked.connect(lambda on: self.loader.edit(turn_kernel=on))
         self.noise.chosen.connect(lambda level: self.loader.edit(noise=level))
         self.borders.chosen.connect(lambda borders: self.loader.edit(borders=borders))
+        self.spokes.chosen.connect(self._keep_spokes)
+        for side in self.sides:
+            side.valueChanged.connect(self._resize)
         self.maps.wanted.connect(partial(documents.ask_file, "maps"))
         self.maps.removed.connect(partial(self.loader.use_file, "maps", None))
         self.state.recipe_changed.connect(self._reflect)
@@ -88,6 +95,9 @@ class OperatorPanel(Card):
         self.form.addRow(heading("2  Problem", self.kind))
         self.form.addRow(top)
         self._first_argument_row = self.form.rowCount()
+        self._size_row = row(*self.sides)
+        self.form.add("Spokes", self.spokes)
+        self.form.add("Height, width", self._size_row)
         self.form.add("Noise", self._noise_row)
         self.form.add("Borders", self.borders)
         self.form.add("Coil maps", self.maps)
@@ -97,7 +107,8 @@ class OperatorPanel(Card):
         view, fields, plain = view_of(recipe.kind), recipe.model.options, theme.current().presentation
         text = recipe.pattern or NO_PATTERN
         name, values = parse_spec(text, builders) if is_spec(text, builders) else (text, [])
-        options = {key: builder.label for key, builder in builders.items()}
+        readouts = view.readouts(scene) if scene and scene.recipe.kind == recipe.kind else None
+        options = {key: builder.label for key, builder in builders.items() if not readouts or key == name}
         if view.without_pattern:
             options[NO_PATTERN] = view.without_pattern
         options.setdefault(name, "Drawn" if name == DRAWN else Path(name).name)
@@ -118,6 +129,13 @@ class OperatorPanel(Card):
         self.form.setRowVisible(self._noise_row, recipe.mode == "simulate")
         self.form.setRowVisible(self.borders, "borders" in fields and not plain)
         self.form.setRowVisible(self.maps, "maps" in fields and has_maps and not plain)
+        self.form.setRowVisible(self.spokes, bool(readouts))
+        self.form.setRowVisible(self._size_row, bool(readouts) and not plain)
+        if scene and readouts:
+            self.spokes.limit(max(readouts, 2))
+            self.spokes.display(recipe.spokes or readouts)
+            for side, length in zip(self.sides, recipe.size or scene.problem.shape, strict=True):
+                side.display(length)
 
     def _offer_arguments(self, builder: Builder | None) -> None:
         if builder is self._built:
@@ -170,6 +188,12 @@ class OperatorPanel(Card):
         recipe = self.state.recipe.with_file(self.role, text)
         # The painter starts from the kernel as shown, which is already turned.
         self.loader.rebuild(recipe if drawn is None else replace(recipe, turn_kernel=False), drawn)
+
+    def _keep_spokes(self, count: float) -> None:
+        self.loader.edit(spokes=None if count == self.spokes.number.maximum() else int(count))
+
+    def _resize(self) -> None:
+        self.loader.edit(size=tuple(int(side.value()) for side in self.sides))
 
     def _redraw_noise(self) -> None:
         self.loader.edit(seed=self.state.recipe.seed + 1)

@@ -152,6 +152,12 @@ class Dial(QWidget):
             with QSignalBlocker(self.slider):
                 self.slider.setValue(round(min(max(place, 0), 1) * SLIDER_STEPS))
 
+    def limit(self, high: float) -> None:
+        """Give both the number and the slider a new upper end."""
+        self.span = self.span[0], high
+        with QSignalBlocker(self.number):
+            self.number.setMaximum(high)
+
     @property
     def _logarithmic(self) -> bool:
         return 0 < 10 * self.span[0] <= self.span[1]

@@ -14,6 +14,7 @@ from engine.errors import InputError
 from engine.files.workspace import Workspace, load_workspace
 from engine.methods.regions import choose_region
 from engine.models import model_of
+from engine.models.protocol import MODELS
 from engine.problem import Problem, Region
 from engine.reading.arrays import opened
 from engine.reading.entries import OpenFiles, Reading
@@ -207,12 +208,12 @@ class SceneLoader(QObject):
 
 
 def _paired(*paths: Path) -> Recipe:
-    """Of two files, k-space or else the larger array is the measurement. The other is its mask or kernel."""
+    """Of two files, the more particular data or else the larger array are the measurement. The other is its pattern."""
 
-    def rank(path: Path) -> tuple[bool, int]:
-        with opened(path, Reading()) as entries:
+    def rank(path: Path) -> tuple[int, int]:
+        with opened(path, Reading(takes_readouts=True)) as entries:
             size = max((math.prod(entry.shape) for entry in entries), default=0)
-        return recipe_for(path).model.recognises(path), size
+        return list(MODELS).index(recipe_for(path).kind), size
 
     (low, operator), (high, source) = sorted((rank(path), path) for path in paths)
     if low == high:

@@ -1,0 +1,60 @@
+"""Non-Cartesian MRI in the window: its trajectory, and its samples where they lie in k-space."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from engine.models.noncartesian.loading import readouts_in
+from engine.models.noncartesian.problem import NonCartesianProblem
+from engine.scene import Scene
+from explorer.window.models.protocol import Miniature, ModelView
+
+PICTURE_SIDE = 128
+
+
+class NonCartesianView(ModelView[NonCartesianProblem]):
+    without_pattern = "The file's own"
+    study_images, study_patterns = ("sample:brain",), ("golden:34", "golden:55", "spiral:16,3")
+
+    def describe(self, problem: NonCartesianProblem) -> str:
+        coils = len(problem.measured)
+        return f"{coils} coils" if coils > 1 else "one coil"
+
+    def miniatures(self, problem: NonCartesianProblem) -> list[Miniature]:
+        points, (readouts, samples) = problem.trajectory[problem.mask], problem.mask.shape
+        tip = f"The trajectory: {readouts} readouts of {samples} samples"
+        return [
+            Miniature(_dotted(points), f"{readouts} × {samples}", tip),
+            Miniature(_dotted(problem.trajectory[0]), "The first", "Its first readout: one spoke, or one spiral arm"),
+        ]
+
+    def uses_maps(self, problem: NonCartesianProblem) -> bool:
+        return problem.maps is not None
+
+    def readouts(self, scene: Scene) -> int | None:
+        return readouts_in(scene.inputs["source"])
+
+    def kspace(self, problem: NonCartesianProblem) -> tuple[np.ndarray, str]:
+        return _on_grid(problem), f"{len(problem.mask)} readouts"
+
+
+def _cells(points: np.ndarray, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+    """Which of the points lie on a centred grid, and for those the nearest rows and columns."""
+    sides = np.array(shape)
+    cells = np.rint(points * sides).astype(int) + sides // 2
+    inside = np.all((cells >= 0) & (cells < sides), 1)
+    return inside, cells[inside].T
+
+
+def _dotted(points: np.ndarray) -> np.ndarray:
+    picture = np.zeros((PICTURE_SIDE, PICTURE_SIDE), bool)
+    picture[*_cells(points, picture.shape)[1]] = True
+    return picture
+
+
+@lru_cache(1)  # the panes tell by its identity whether they have drawn an array already
+def _on_grid(problem: NonCartesianProblem) -> np.ndarray:
+    inside, cells = _cells(problem.trajectory[problem.mask], problem.shape)
+    kspace = np.zeros((len(problem.measured), *problem.shape), np.complex64)
+    kspace[:, *cells] = problem.measured[:, problem.mask][:, inside]
+    return kspace
