@@ -9,7 +9,7 @@ import pytest
 from engine.reading.images import read_image
 from explorer.cli import main
 from explorer.command.as_text import as_command
-from tests.noncartesian import bart_files, scan
+from tests.noncartesian import bart_files, scan, write_bart
 
 FIXED = ["--iterations", "2", "--mu0", "0.1", "--alpha", "1.5", "--lambda", "1e-3"]
 
@@ -33,6 +33,15 @@ def test_the_command_restores_reports_and_replays_a_scan(files, tmp_path):
     assert np.load(out).shape == (33, 31) and np.array_equal(np.load(out), np.load(tmp_path / "again.npy"))
     assert "13 of 21 readouts are kept" in json.loads((tmp_path / "x.json").read_text())["input_notes"]
     assert "--size 33,31 --spokes 13" in (tmp_path / "x.html").read_text()
+
+
+def test_every_slice_comes_out_as_it_does_alone(files, image, tmp_path):
+    samples = scan(image, "golden:21", 1, 0.01)[0].T[None]
+    stack = write_bart(tmp_path / "stack", np.stack([samples, samples, 0 * samples], -1)[..., *[None] * 9, :])
+    for source, out in ((files[0], "one.npy"), (stack, "all.npy")):
+        assert main(["tune", source, "--mri", "--trajectory", files[1], *FIXED, "--out", str(tmp_path / out)]) == 0
+    one, every = np.load(tmp_path / "one.npy"), np.load(tmp_path / "all.npy")
+    assert np.allclose(every, np.stack([one, one, 0 * one], -1), atol=1e-5)
 
 
 def test_a_folder_shares_a_trajectory_or_has_one_in_each_file(files, image, tmp_path, capsys):

@@ -23,7 +23,7 @@ from engine.models.noncartesian.trajectories import radii
 from engine.models.protocol import ForwardModel
 from engine.models.starts import UNDERSAMPLED, SearchStart
 from engine.problem import white_level
-from engine.reading.arrays import ending
+from engine.reading.endings import ending
 from engine.reading.sources import Sources
 
 if TYPE_CHECKING:

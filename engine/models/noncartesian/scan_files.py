@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.errors import InputError
+from engine.errors import BlankError, InputError
 from engine.models.cartesian.coils import root_sum_of_squares
 from engine.models.cartesian.kspace_files import KSPACE_NAMES, is_complex
 from engine.models.noncartesian.calibration import VIRTUAL_COILS
@@ -17,8 +17,10 @@ from engine.models.noncartesian.problem import check_values
 from engine.models.noncartesian.trajectories import radii
 from engine.models.noncartesian.trajectory_files import BART_ENDINGS, named_trajectories, points_of
 from engine.problem import size_text
-from engine.reading.arrays import choose_entry, ending, opened, read_plane, single_precision
+from engine.reading.arrays import choose_entry, opened, read_plane, single_precision
+from engine.reading.endings import ending
 from engine.reading.entries import Entry, Loaded, Reading
+from engine.reading.origin import Origin
 
 NO_TRAJECTORY = "radial or spiral k-space needs its trajectory: add --trajectory FILE, or open both files together"
 CENTRAL_SHARE = 0.05  # of the samples, ranked by their distance from the centre
@@ -47,13 +49,13 @@ def read_scan(file: str | Path, reading: Reading, trajectory: np.ndarray | None)
             scan = _laid_out(entry, reading, points, ending(file) in BART_ENDINGS)
         check_values(scan.array.size)
         if not scan.array.any():
-            raise InputError("every value is zero: no k-space value is sampled")
+            raise BlankError("every value is zero: no k-space value is sampled")
         if (coils := len(scan.array)) > VIRTUAL_COILS:
             counts = [f"{count} coils" for count in range(2, coils + 1)]
             reading.choose("compression", counts, VIRTUAL_COILS - 2, quiet=True)
         reading.choose("phases", ("align", "keep"), quiet=True)
         extras = scan.extras if own is None else scan.extras | {"trajectory": own}
-        return replace(scan, array=single_precision(scan.array), extras=extras)
+        return replace(scan, array=single_precision(scan.array), extras=extras, origin=_of_the_image(scan.origin))
 
 
 def holds_scan(file: str | Path) -> bool:
@@ -84,6 +86,15 @@ def _gain(samples: np.ndarray, rank: np.ndarray) -> float:
     size = root_sum_of_squares(samples)
     size, rank = size[size > 0], rank[size > 0]
     return float(size[rank <= np.quantile(rank, CENTRAL_SHARE)].mean() / np.median(size)) if size.size else 0
+
+
+def _of_the_image(origin: Origin | None) -> Origin | None:
+    """A result is laid out as its source was, but has rows and columns where that has its samples, in any order."""
+    if origin is None:
+        return None
+    first = min(origin.axes.index(axis) for axis in _PLANE if axis in origin.axes)
+    later = (axis for axis in origin.axes[first:] if axis not in _PLANE)
+    return replace(origin, axes=(*origin.axes[:first], *_PLANE, *later))
 
 
 def _own_trajectory(entries: list[Entry]) -> tuple[np.ndarray | None, Entry | None]:

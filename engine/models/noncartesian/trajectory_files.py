@@ -10,7 +10,8 @@ from engine.errors import InputError
 from engine.models.noncartesian.problem import check_values
 from engine.models.noncartesian.trajectories import as_pairs, radii
 from engine.problem import size_text
-from engine.reading.arrays import choose_entry, ending, opened, read_plane
+from engine.reading.arrays import choose_entry, opened, read_plane
+from engine.reading.endings import ending
 from engine.reading.entries import Entry, Loaded, Reading
 
 NAMES = ("trajectory", "traj", "ktraj", "k_traj", "coord", "coords", "kloc", "kpos", "kxy", "kxky", "om", "k", "kx")

@@ -5,7 +5,7 @@ import numpy as np
 
 from engine.errors import InputError
 from engine.reading.entries import Entry, Index, Read, check_unpacked
-from engine.reading.formats.ismrmrd import _COUNTERS, _NOISE, _NOT_IMAGING, Encoding, _samples
+from engine.reading.formats.ismrmrd import _COUNTERS, _NOISE, _NOT_IMAGING, Encoding, _in_spatial_order, _samples
 
 
 def has_trajectory(table: h5py.Dataset) -> bool:
@@ -27,6 +27,7 @@ def readouts_entry(table: h5py.Dataset) -> Entry:
     if encoding.number("encodedSpace/matrixSize/z", 1) > 1:
         raise InputError("this is a 3-D scan; only 2-D trajectories are supported")
     counters = [np.unique(heads["idx"][name][imaging]) for name in _COUNTERS]
+    counters[-1] = _in_spatial_order(counters[-1], heads[imaging])
     images = np.stack([heads["idx"][name][imaging] for name in _COUNTERS], 1)
     readouts = int(np.unique(images, axis=0, return_counts=True)[1].max())
     coils, samples = (int(heads[name][imaging].max()) for name in ("active_channels", "number_of_samples"))
