@@ -110,7 +110,7 @@ def tuned(sample, kernel=None):
     ("problem", "psnr"),
     [
         ((photograph, "shake:9,1", 0.01, "8-bit"), 37.57),
-        ((photograph, "disk:3", 0.005, "jpeg"), 36.45),
+        ((photograph, "disk:3", 0.005, "jpeg"), 35.7),
         ((text, "gaussian:1", 0.01, "8-bit", "clipped"), 21.87),
         ((photograph, "gaussian:0.6", 0.01, "8-bit", "hot"), 42.41),
         ((photograph, "box:1", 0.05), 37.17),

@@ -162,7 +162,7 @@ def test_a_choice_that_the_file_does_not_offer(tmp_path, refused):
 def test_unusable_raw_data(tmp_path, refused):
     path, line = tmp_path / "a.h5", readout(np.ones((1, 8)), 9)
     for header, cause in [
-        (ismrmrd_header(8, 16, trajectory="radial"), "only Cartesian"),
+        (ismrmrd_header(8, 16, trajectory="radial"), "cannot be read as Cartesian"),
         (ismrmrd_header(8, 8), "outside the matrix"),
         ("<ismrmrdHeader>", "damaged"),
     ]:
