@@ -20,7 +20,7 @@ from engine.reading.endings import ending, stem
 from engine.records import Results
 from engine.scene import Recipe, Scene, load_scene
 from engine.settings import Settings
-from engine.slices import Stack, notes_on_all, open_axes, overall_scores, warning_on
+from engine.stacks.slices import Stack, notes_on_all, open_axes, overall_scores, warning_on
 
 SUMMARY = "summary.csv"
 SPARE_SUMMARIES = 20  # names to try while a spreadsheet holds the others open
@@ -103,7 +103,7 @@ def restore_folder(
 
 
 def _restore(batch: _Batch, source: _Source, name: str) -> Generator[Progress, None, Row]:
-    from engine.stack_file import StackFile
+    from engine.files.stack_file import StackFile
     from engine.tuning import tune
 
     recipe = replace(batch.recipe, source=str(source.path), truth=None)

@@ -21,7 +21,7 @@ from engine.problem import size_text
 from engine.records import Evaluation, Results
 from engine.scene import Scene
 from engine.settings import LABELS, METHODS, METRICS
-from engine.slices import Stack, notes_on_all, overall_scores, source_of, warning_on
+from engine.stacks.slices import Stack, notes_on_all, overall_scores, source_of, warning_on
 
 PICTURE_SIDE = 1024
 

@@ -10,7 +10,7 @@ import numpy as np
 from engine.reading.entries import Loaded
 from engine.reading.origin import Header, Origin
 from engine.scene import Scene
-from engine.slices import Plane, source_of
+from engine.stacks.slices import Plane, source_of
 
 IMAGE_AXES = ("y", "x", "colour")
 Planes = Callable[[], Iterable[Plane]]  # they may come from the disk, so they are gone through and never all held

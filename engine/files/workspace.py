@@ -21,7 +21,7 @@ from engine.reading.arrays import naming
 from engine.records import Pick, Results, Summary
 from engine.scene import Scene
 from engine.settings import Method, Parameters, Settings
-from engine.slices import Stack
+from engine.stacks.slices import Stack
 
 if TYPE_CHECKING:
     from cattrs import Converter

@@ -14,7 +14,7 @@ from engine.reading.arrays import naming
 from engine.reading.endings import ending
 from engine.reading.entries import optional_library
 from engine.scene import Scene
-from engine.slices import Plane
+from engine.stacks.slices import Plane
 
 PICTURES = (".png", ".jpg", ".jpeg", ".webp")  # each holds one image
 # A module of engine.files.formats, and the endings that it writes.

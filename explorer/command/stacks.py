@@ -9,8 +9,8 @@ from engine.settings import LABELS, SCORE_FORMS
 from explorer.command.progress import shown
 
 if TYPE_CHECKING:
+    from engine.files.stack_file import StackFile
     from engine.scene import Scene
-    from engine.stack_file import StackFile
 
 
 def add_stack_options(parser: ArgumentParser) -> None:
@@ -34,7 +34,7 @@ def run_stack(run: "StackFile", first: Results) -> None:
 
 
 def print_stack(run: "StackFile", notes: Iterable[str]) -> None:
-    from engine.slices import describe_place, notes_on_all, overall_scores, warning_on
+    from engine.stacks.slices import describe_place, notes_on_all, overall_scores, warning_on
 
     slices = list(run.without_images().slices.values())
     tuned = [each for each in slices if each.tuned]
@@ -55,7 +55,7 @@ def print_stack(run: "StackFile", notes: Iterable[str]) -> None:
 
 def print_noise(scene: "Scene", sigmas: list[float], is_estimated: bool) -> None:
     """As --sigma takes it, and as the file counts."""
-    from engine.slices import source_of
+    from engine.stacks.slices import source_of
 
     scale = abs(source_of(scene).units.scale)
     working, own = (" to ".join(f"{factor * sigma:.4g}" for sigma in sigmas) for factor in (1, scale))

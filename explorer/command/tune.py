@@ -19,9 +19,9 @@ from explorer.command.setting_options import add_choice, add_method, setting_fil
 from explorer.command.stacks import add_stack_options, print_noise, print_scores, print_stack, run_stack
 
 if TYPE_CHECKING:
+    from engine.files.stack_file import StackFile
     from engine.files.workspace import Workspace
     from engine.scene import Scene
-    from engine.stack_file import StackFile
 
 
 def register(commands: Commands) -> None:
@@ -82,7 +82,7 @@ def run_tune(arguments: Namespace) -> None:
     from engine.files.workspace import Workspace
     from engine.files.writing import check_result, save_array
     from engine.scene import load_scene
-    from engine.slices import Stack, open_axes
+    from engine.stacks.slices import Stack, open_axes
 
     recipe = replace(recipe_from(arguments, arguments.input), truth=arguments.truth)
     settings = settings_from(arguments)
@@ -123,7 +123,7 @@ def run_resume(arguments: Namespace) -> None:
 
 
 def run_replay(arguments: Namespace) -> None:
-    from engine.stack_file import StackFile
+    from engine.files.stack_file import StackFile
     from engine.tuning import restore
 
     workspace, settings, saved = _reopen(arguments, [])
@@ -166,8 +166,8 @@ def _check(arguments: Namespace, outputs: Sequence[str | None], inputs: Sequence
 def _search(arguments: Namespace, workspace: "Workspace", settings: Settings, save: str | None) -> None:
     """Tune, going on from the workspace's results if it has any, and write everything that was asked for."""
     from engine.files import reports
+    from engine.files.stack_file import StackFile
     from engine.files.workspace import save_workspace
-    from engine.stack_file import StackFile
     from engine.tuning import complete_picks, fill_landscape, tune, warm_up
     from explorer.command.as_text import as_command
 

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox, QMainWindow, QMenu, QTe
 
 from engine.reading.endings import SAMPLE
 from engine.scene import SAMPLES
-from engine.slices import stacked_axes
+from engine.stacks.slices import stacked_axes
 from explorer.window.lessons.reading import bundled
 from explorer.window.lessons.teaching import Teaching
 from explorer.window.models import view_of

@@ -16,7 +16,7 @@ from engine.reading.sources import DRAWN, role_of
 from engine.records import Pick, Results, Update
 from engine.scene import SAMPLES, Recipe, Scene
 from engine.settings import METRICS, Method, Metric, Parameters, Settings
-from engine.slices import Slice, Stack, describe_place, has_known_units, place_of, stacked_axes
+from engine.stacks.slices import Slice, Stack, describe_place, has_known_units, place_of, stacked_axes
 from explorer.window.models import view_of
 
 PIN = "pin"

@@ -14,12 +14,12 @@ import nibabel
 import numpy as np
 from skimage.transform import resize
 
+from engine.files.stack_file import StackFile
 from engine.operators.fourier import to_kspace
 from engine.records import Results
 from engine.scene import Recipe, load_scene
 from engine.settings import Settings
-from engine.slices import Stack, open_axes, overall_scores
-from engine.stack_file import StackFile
+from engine.stacks.slices import Stack, open_axes, overall_scores
 from engine.tuning import warm_up
 
 SIDE, MEMORY_SIDE = 64, 128

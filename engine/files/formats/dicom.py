@@ -21,7 +21,7 @@ from engine.reading.formats.dicom_frames import Frame, frame_count, read_dataset
 from engine.reading.formats.dicom_series import series_in
 from engine.reading.formats.geometry import LPS_TO_RAS
 from engine.reading.origin import Units
-from engine.slices import Plane
+from engine.stacks.slices import Plane
 
 DERIVATION = "Restored by PnP Explorer"
 SERIES_OFFSET = 1000  # added to the source's series number, as scanners do for what they derive

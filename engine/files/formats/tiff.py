@@ -14,7 +14,7 @@ from engine.files.volume import Volume
 from engine.reading.exif import DESCRIPTIVE, exif_for
 from engine.reading.formats.tiff_calibration import Calibration
 from engine.reading.origin import Units
-from engine.slices import Plane
+from engine.stacks.slices import Plane
 
 _CODES = {"y": "Y", "x": "X", "colour": "S", "slice": "Z", "time": "T", "channel": "C"}
 _TAGS = [tag for tag in DESCRIPTIVE if tag not in (Base.ImageDescription, Base.Software)]  # tifffile writes those two

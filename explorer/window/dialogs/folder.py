@@ -10,7 +10,7 @@ from engine.errors import InputError
 from engine.folder import FORMATS, restore_folder
 from engine.scene import Scene
 from engine.settings import Parameters, Settings
-from engine.slices import without_places
+from engine.stacks.slices import without_places
 from explorer.window.dialogs.batch import BatchDialog, FolderField
 from explorer.window.widgets import theme
 from explorer.window.widgets.fields import Select, Switch, label

@@ -12,7 +12,7 @@ from engine.errors import InputError
 from engine.files.outputs import check_outputs
 from engine.files.workspace import Workspace
 from engine.files.writing import check_output, save_planes, save_result
-from engine.slices import at_place, place_of
+from engine.stacks.slices import at_place, place_of
 from explorer.window.views.plots.figure import figures_in
 from explorer.window.views.results import ResultViews
 from explorer.window.widgets.prompts import ask_save

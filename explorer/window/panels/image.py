@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 from engine.reading.endings import SAMPLE
 from engine.reading.entries import Choice
 from engine.scene import SAMPLES, Scene
-from engine.slices import stacked_axes
+from engine.stacks.slices import stacked_axes
 from explorer.window.files.documents import Documents
 from explorer.window.models import view_of
 from explorer.window.widgets.fields import Card, FileField, Fold, Select, Switch, button, heading, label

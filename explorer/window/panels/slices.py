@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QHBoxLayout, QSlider, QWidget
 
-from engine.slices import Place, at_place, has_known_units, place_of, stacked_axes
+from engine.stacks.slices import Place, at_place, has_known_units, place_of, stacked_axes
 from explorer.window.files.exports import Exports
 from explorer.window.widgets.fields import Number, button, check_box, label, row
 from explorer.window.workers.loader import SceneLoader

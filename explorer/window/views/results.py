@@ -12,7 +12,7 @@ from engine.models import model_of
 from engine.problem import Region
 from engine.records import Pick
 from engine.settings import LABELS, METHODS, METRICS, Method, Parameters
-from engine.slices import notes_on_all, place_of, stacked_axes
+from engine.stacks.slices import notes_on_all, place_of, stacked_axes
 from explorer.window.state import PIN, PickKey, State
 from explorer.window.views.entries import entries
 from explorer.window.views.images.area import ImageArea

@@ -6,7 +6,7 @@ from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from engine.settings import LABELS, SCORE_FORMS
-from engine.slices import Place, Slice, Stack, describe_place, overall_scores
+from engine.stacks.slices import Place, Slice, Stack, describe_place, overall_scores
 from explorer.window.widgets.small import plain_tip
 
 PLACE = Qt.ItemDataRole.UserRole

@@ -9,10 +9,10 @@ from engine.methods.picks import scored
 from engine.records import Evaluation, Job, Pick, Results, Update
 from engine.scene import Scene
 from engine.settings import Parameters, Settings
-from engine.slices import Stack, is_blank, place_of
+from engine.stacks.slices import Stack, is_blank, place_of
 
 if TYPE_CHECKING:
-    from engine.stack import StackUpdate
+    from engine.stacks.restoring import StackUpdate
 
 
 class PlotRequest(NamedTuple):
@@ -24,7 +24,7 @@ class PlotRequest(NamedTuple):
 
 def restore_slices(scene: Scene, stack: Stack, own: Results | None) -> Iterator["StackUpdate"]:
     """Those that `stack` lacks. `own` is a finished run on the scene's slice, for the others to follow."""
-    from engine.stack import StackUpdate, restore_stack, slice_from
+    from engine.stacks.restoring import StackUpdate, restore_stack, slice_from
 
     known = dict(stack.slices)
     if own is not None and not is_blank(scene):

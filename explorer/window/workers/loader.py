@@ -20,7 +20,7 @@ from engine.reading.arrays import opened
 from engine.reading.entries import OpenFiles, Reading
 from engine.scene import Recipe, Scene, load_scene, open_scene, recipe_for
 from engine.settings import Settings
-from engine.slices import place_of, without_places
+from engine.stacks.slices import place_of, without_places
 from explorer.window.models import view_of
 from explorer.window.state import FIRST_RECIPE, State
 from explorer.window.workers.worker import CallbackWorker, Then

@@ -15,13 +15,13 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from engine.files.workspace import Pin, Run
 from engine.records import Frame, Pick, Results, Update
 from engine.settings import Method, Parameters
-from engine.slices import Stack
+from engine.stacks.slices import Stack
 from explorer.window.state import PIN, PickKey, State
 from explorer.window.workers import jobs
 from explorer.window.workers.worker import CallbackWorker, Then
 
 if TYPE_CHECKING:
-    from engine.stack import StackUpdate
+    from engine.stacks.restoring import StackUpdate
 
 CALM_MS = 700  # between redraws during a search: each takes a core from it for some 30 ms
 BACKGROUND_DELAY_MS = 300  # so that the background does not start up between two moves of a slider

@@ -13,7 +13,7 @@ from engine.files.writing import save_planes
 from engine.models import model_of
 from engine.scene import Recipe, load_scene
 from engine.settings import Settings
-from engine.slices import Plane, Stack, at_place, open_axes, place_of
+from engine.stacks.slices import Plane, Stack, at_place, open_axes, place_of
 
 seeded = settings(
     derandomize=True,

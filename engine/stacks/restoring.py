@@ -14,7 +14,7 @@ from engine.reading.entries import OpenFiles
 from engine.records import Job, Results
 from engine.scene import Scene, load_scene
 from engine.settings import Level, Parameters, Settings
-from engine.slices import Place, Plane, Slice, Stack, at_place, describe_place, is_blank, place_of, source_of
+from engine.stacks.slices import Place, Plane, Slice, Stack, at_place, describe_place, is_blank, place_of, source_of
 from engine.tuning import restore, tune
 
 SPREAD = (1 / 6, 5 / 6)  # how far along the stack slices are tuned, besides the one that was opened

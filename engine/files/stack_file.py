@@ -11,8 +11,8 @@ from engine.files.writing import check_result, save_planes
 from engine.reading.sources import DRAWN
 from engine.records import Results, Update
 from engine.scene import Scene
-from engine.slices import Plane, Slice, Stack, is_blank
-from engine.stack import Fixed, StackUpdate, check_stack, restore_stack, slice_from
+from engine.stacks.restoring import Fixed, StackUpdate, check_stack, restore_stack, slice_from
+from engine.stacks.slices import Plane, Slice, Stack, is_blank
 from engine.tuning import tune
 
 _FIRST = "first"
