@@ -114,7 +114,7 @@ def tuned(sample, kernel=None):
         ((text, "gaussian:1", 0.01, "8-bit", "clipped"), 21.87),
         ((photograph, "gaussian:0.6", 0.01, "8-bit", "hot"), 42.41),
         ((photograph, "box:1", 0.05), 37.17),
-        ((photograph, "box:1", 0, "jpeg"), 44.94),
+        ((photograph, "box:1", 0, "jpeg"), 45.97),
         ((fluorescence, "motion:3,0", 0.03), 31.66),
         ((shapes, "disk:3", 0), 32.2),
     ],

@@ -13,7 +13,7 @@ from engine.judging.holdout import HoldOut
 from engine.models.blur import tuning
 from engine.models.blur.kernel_files import read_kernel
 from engine.models.blur.kernels import KERNELS, build_kernel, normalise_kernel, turn_kernel
-from engine.models.blur.narrowness import is_narrow
+from engine.models.blur.narrowness import is_narrow, is_sharp
 from engine.models.blur.pixels import Pixels, part_of
 from engine.models.noise import with_noise
 from engine.models.protocol import ForwardModel, Tiling
@@ -96,6 +96,8 @@ class BlurModel(ForwardModel[BlurProblem]):
         return filled - filled.dtype.type(black) if black else filled
 
     def finished(self, image: np.ndarray) -> np.ndarray:
+        if self.clipped is not None and is_sharp(self.problem.kernel):
+            image = self.pixels.with_plateaus_kept(image)
         return self.pixels.with_flaws_kept(image)
 
     def predicted(self, image: np.ndarray) -> np.ndarray:

@@ -28,6 +28,7 @@ COMPRESSION_BIAS = 1.5  # its error lies at the picture's own frequencies, where
 PARTLY_WHITE, MOSTLY_WHITE = 0.5, 0.75  # the shares of the spectrum's floor that flat patches show
 SILENT, FAINT, GRAIN = 5e-5, 4e-3, 0.012  # of the range
 PLAINLY_WHITE = 1.12  # as `WHITE_UP_TO`
+UNAMPLIFIED = 0.5  # of the harm that compression does under a blur
 GRAIN_KEPT = 4  # the least factor by which grain is taken to exceed the noise
 MASK_SIDE, MASKED_SHARE = 7, 0.05  # a mask is made of constant squares of this side, over this share of the image
 BRIGHT_QUANTILE = 0.98
@@ -65,8 +66,8 @@ def estimate_noise(whole: Pixels) -> BlurNoise:
     compression = compression_error(middle.problem.measured, is_present)
     if (flattest := patches.flattest()) and is_narrow(whole.problem.kernel):
         noise = _from_patches(*flattest, rounding, compression)
-        if is_sharp(whole.problem.kernel) and (hidden := _under_detail(noise, flattest[1], unit)):
-            return hidden
+        if is_sharp(whole.problem.kernel) and (lowered := _without_blur(noise, flattest[1], unit)):
+            return lowered
     else:
         compression = compression if compression.error > ABOVE_ROUNDING * rounding else Compression()
         noise = _from_spectrum(replace(middle.problem, measured=image), middle, flattest, rounding, compression)
@@ -110,12 +111,12 @@ def _from_patches(variance: float, excess: float, rounding: float, compression: 
     return BlurNoise(sigma, sigma, character="white" if excess < WHITE_UP_TO else "unclear")
 
 
-def _under_detail(noise: BlurNoise, excess: float, unit: float) -> BlurNoise | None:
+def _without_blur(noise: BlurNoise, excess: float, unit: float) -> BlurNoise | None:
     """With hardly any blur, noise that is not plainly white may be the picture's own grain, which must stay."""
+    if noise.character == "compression":  # with nothing amplified, too strong a prior costs more than too weak a one
+        return replace(noise, strongest=UNAMPLIFIED * noise.strongest)
     is_grain = noise.sigma < GRAIN * unit and excess > PLAINLY_WHITE
-    if noise.character == "compression" or not (
-        is_grain or noise.character == "unclear" or noise.sigma < SILENT * unit
-    ):
+    if not (is_grain or noise.character == "unclear" or noise.sigma < SILENT * unit):
         return None
     sigma = noise.sigma / max(excess**2, GRAIN_KEPT if is_grain else 1)  # the spectrum may fall on as steeply
     return BlurNoise(sigma, sigma, character="hidden")

@@ -63,6 +63,13 @@ class Pixels:
                 exact &= ~inexact
         return exact
 
+    def with_plateaus_kept(self, image: np.ndarray) -> np.ndarray:
+        """Without blur, the inside of a clipped area is known to be at least as bright as measured."""
+        from scipy.ndimage import minimum_filter
+
+        inside = minimum_filter(self.clipped, 3, axes=(0, 1))
+        return np.where(inside, np.maximum(image, self.filled), image).astype(image.dtype)
+
     def with_flaws_kept(self, image: np.ndarray) -> np.ndarray:
         """Nothing is made up where nothing was fitted: a margin stays blank, and a light keeps its measured flux."""
         measured, flaws = self.problem.measured, self.problem.flaws
