@@ -65,7 +65,8 @@ def restore_folder(
     from engine.tuning import warm_up
 
     shared = [name for name in replace(recipe, source="", truth=None).files if Path(name).name]
-    files = [path for path in files_in(folder) if path.resolve() not in {Path(name).resolve() for name in shared}]
+    shared_paths = {Path(name).resolve() for name in shared}
+    files = [path for path in files_in(folder) if path.resolve() not in shared_paths]
     if not files:
         raise InputError(f"{folder}: this folder holds nothing to restore")
     if output_ending not in (None, *FORMATS):

@@ -13,6 +13,7 @@ from engine.limits import MAX_COILS, MAX_KSPACE_PIXELS, MAX_PIXELS, MIN_SIDE
 
 Borders = Literal["real", "periodic", "reflexive"]
 Channels = Literal["grey", "colour"]
+THINNED_SIDE = 512
 
 
 class Flaw(IntEnum):
@@ -177,6 +178,11 @@ def white_level(image: np.ndarray, full_scale: int = 0) -> float:
     """
     peak = float(np.abs(image).max() if np.iscomplexobj(image) else max(image.max(), -image.min()))
     return 1.0 if full_scale == 255 or peak == 0 or 0.25 <= peak <= 2 else peak
+
+
+def thinned(shape: tuple[int, ...]) -> tuple[slice, slice]:
+    """Evenly spaced pixels, few enough for a quick statistic of an image of any size."""
+    return np.s_[:: shape[0] // THINNED_SIDE + 1, :: shape[1] // THINNED_SIDE + 1]
 
 
 def check_literals(record: Any) -> None:

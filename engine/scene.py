@@ -8,10 +8,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from engine.errors import CoilError, InputError
-from engine.models import model_named
+from engine.models import is_any_spec, model_named
 from engine.models.protocol import MODELS, ForwardModel
 from engine.problem import Borders, Problem, check_literals
-from engine.reading.builders import is_spec
 from engine.reading.endings import SAMPLE, locate, parts_of
 from engine.reading.entries import Choice, Loaded, OpenFiles, choice_key
 from engine.reading.sources import DRAWN, ROLES, Simulation, Sources, role_of
@@ -82,10 +81,7 @@ class Recipe:
     def files(self) -> list[str]:
         """Every path that the recipe names, with both halves of a pair."""
         texts = [getattr(self, role) for role in ROLES]
-        builders = {
-            name: each for model in MODELS.values() if model.pattern for name, each in model.pattern.builders.items()
-        }
-        paths = [locate(text) for text in texts if text and text != DRAWN and not is_spec(text, builders)]
+        paths = [locate(text) for text in texts if text and text != DRAWN and not is_any_spec(text)]
         return list(dict.fromkeys(str(part) for path in paths for part in parts_of(path)))
 
 

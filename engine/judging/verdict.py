@@ -2,19 +2,20 @@
 
 import numpy as np
 
+from engine.problem import thinned
+
 NO_BETTER, WORSE = 1.0, 1.2  # the pick's held-out error over that of the untouched measurement
 CHANGED = 3  # noise deviations: a result that differs less from the first image claims nothing, and may tie
 OVERSHOOT = 0.5  # of the first image's range, on its dark side; points of light may rightly rise far above it
 DEEPEST = 4  # times that range, under data that have an offset
 WILD_SHARE = 0.02  # of the pixels
-SAMPLED_SIDE = 512
 
 
 def verdict(
     image: np.ndarray, first_image: np.ndarray, sigma: float, hidden_ratio: float | None, likely_cause: str
 ) -> str:
     """A plain sentence if the result did not work, and otherwise nothing."""
-    sparse = np.s_[:: image.shape[0] // SAMPLED_SIDE + 1, :: image.shape[1] // SAMPLED_SIDE + 1]
+    sparse = thinned(image.shape)
     after, before = (np.abs(each[sparse]) if np.iscomplexobj(each) else each[sparse] for each in (image, first_image))
     low, high = float(before.min()), float(before.max())
     reach = OVERSHOOT * (high - low)

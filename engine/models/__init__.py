@@ -6,6 +6,7 @@ from engine.models.cartesian import model as _cartesian  # noqa: F401
 from engine.models.noncartesian import model as _noncartesian  # noqa: F401
 from engine.models.protocol import MODELS, ForwardModel
 from engine.problem import Problem
+from engine.reading.builders import is_spec
 
 
 def model_named(kind: str) -> type[ForwardModel]:
@@ -16,3 +17,8 @@ def model_named(kind: str) -> type[ForwardModel]:
 
 def model_of(problem: Problem) -> ForwardModel:
     return model_named(problem.kind)(problem)
+
+
+def is_any_spec(text: str) -> bool:
+    """Whether some model builds its pattern from this text, which then names no file."""
+    return any(is_spec(text, model.pattern.builders) for model in MODELS.values() if model.pattern)

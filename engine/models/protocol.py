@@ -54,7 +54,8 @@ class ForwardModel(ABC, Generic[P]):
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        MODELS[cls.problem_type.kind] = cls
+        if hasattr(cls, "problem_type"):  # a base of several models has none
+            MODELS[cls.problem_type.kind] = cls
 
     def __init__(self, problem: P) -> None:
         self.problem = problem

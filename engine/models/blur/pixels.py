@@ -5,12 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.problem import BlurProblem, Flaw
+from engine.problem import BlurProblem, Flaw, thinned
 
 RIPPLE = 0.02  # of the range: how far compression dents a clipped plateau
 PLATEAU_SIDE = 5
 BLACK_QUANTILE = 0.01
-SAMPLED_SIDE = 512
 FEATHER = 5  # pixels over which a light that was left out fades into the result
 
 
@@ -35,7 +34,7 @@ class Pixels:
         problem = self.problem
         if problem.black is not None:
             return problem.black
-        sparse = np.s_[:: problem.shape[0] // SAMPLED_SIDE + 1, :: problem.shape[1] // SAMPLED_SIDE + 1]
+        sparse = thinned(problem.shape)
         values = problem.measured[sparse]
         values = values if problem.missing is None else values[~problem.missing[sparse]]
         return float(np.quantile(values, BLACK_QUANTILE)) if values.size else 0.0

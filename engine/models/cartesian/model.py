@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from engine.errors import InputError
 from engine.judging.decision import CriterionRule
 from engine.judging.holdout import HoldOut, random_share
 from engine.models.cartesian.kspace_files import holds_complex, read_mri
@@ -16,6 +15,7 @@ from engine.models.cartesian.loading import MASK, load_mask, load_scan
 from engine.models.cartesian.masks import describe_rate
 from engine.models.noise import Noise, outer_noise
 from engine.models.protocol import ForwardModel
+from engine.models.scan import KEPT_CENTRE, KSPACE_ENDINGS, UNSAMPLED, ScanModel, simulation_of_image
 from engine.models.starts import UNDERSAMPLED, SearchStart
 from engine.operators.fourier import to_image, to_kspace
 from engine.problem import MriProblem, white_level
@@ -27,22 +27,16 @@ if TYPE_CHECKING:
     import torch
 
     from engine.operators.bases import Basis
-    from engine.operators.linear import Operator, Weights
+    from engine.operators.linear import Operator
 
-KSPACE_ENDINGS = (".npy", ".npz", ".mat", ".cfl", ".hdr", ".h5", ".hdf5", ".mrd")
-KEPT_CENTRE = 0.04  # cycles a pixel: these few samples carry the contrast, and nothing could predict them
 DENSITY_WIDTH, LEAST_DENSITY = 6, 0.02  # samples; their share of the positions
-UNSAMPLED = CriterionRule(
-    "heldout", "Held-out error decided, because GCV and SURE cannot see the part of k-space that was not sampled."
-)
 
 
-class CartesianModel(ForwardModel[MriProblem]):
+class CartesianModel(ScanModel[MriProblem]):
     problem_type = MriProblem
     label, description = "MRI", "Reconstruct an image from undersampled k-space"
     options, pattern = ("mask", "maps"), MASK
     first_image_label = "Zero-filled"
-    gives_complex = has_lines = True
     likely_fault = "Most likely the mask, the coil maps or the layout of k-space were misread."
 
     @classmethod
@@ -50,9 +44,7 @@ class CartesianModel(ForwardModel[MriProblem]):
         file, source = sources.options["source"], sources.read("source", read_mri)
         if np.iscomplexobj(source.array):
             return load_scan(sources, source, load_mask(sources, source.array.shape[1:]))
-        if not sources.simulation:
-            raise InputError(f"{file}: this is a real-valued image, not k-space; simulate a scan of it instead")
-        noise, seed = sources.simulation
+        noise, seed = simulation_of_image(sources)
         mask, white = load_mask(sources, source.array.shape), white_level(source.array, source.full_scale)
         sources.notes.append(describe_rate(mask))
         with naming(file):
@@ -92,13 +84,7 @@ class CartesianModel(ForwardModel[MriProblem]):
         else:
             units, distance = np.arange(mask.size).reshape(shape), np.hypot(rows, columns)
         hidden = np.fft.fftshift(mask & random_share(units, mask & (distance > KEPT_CENTRE), seed))
-        return HoldOut.scoring(self._for_each_coil(hidden), self._for_each_coil(hidden * self._sparseness))
-
-    def residual_weights(self, operator: "Operator") -> "Weights":
-        from engine.operators.linear import Weights
-
-        sparseness = operator.load_weights(self._for_each_coil(self._sparseness))
-        return Weights(lambda residual: sparseness * residual, sparseness)
+        return self._hiding(hidden)
 
     def criterion_rule(self) -> CriterionRule:
         return super().criterion_rule() if self.problem.mask.all() else UNSAMPLED
@@ -132,9 +118,6 @@ class CartesianModel(ForwardModel[MriProblem]):
         from scipy.ndimage import gaussian_filter
 
         return 1 / gaussian_filter(self.problem.mask.astype(float), DENSITY_WIDTH, mode="wrap").clip(LEAST_DENSITY)
-
-    def _for_each_coil(self, plane: np.ndarray) -> np.ndarray:
-        return np.broadcast_to(plane, self.problem.measured.shape)
 
 
 def sampled(image: np.ndarray, mask: np.ndarray, noise: float, seed: int = 0) -> tuple[MriProblem, np.ndarray]:

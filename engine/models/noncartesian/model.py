@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from engine.errors import InputError
 from engine.judging.decision import CriterionRule
 from engine.judging.holdout import HoldOut, random_share
-from engine.models.cartesian.model import KEPT_CENTRE, KSPACE_ENDINGS, UNSAMPLED, combined_scan
+from engine.models.cartesian.model import combined_scan
 from engine.models.noise import Noise, outer_noise, with_noise
 from engine.models.noncartesian import nufft
 from engine.models.noncartesian.density import sample_areas, sparseness
@@ -21,6 +20,7 @@ from engine.models.noncartesian.problem import NonCartesianProblem
 from engine.models.noncartesian.scan_files import holds_readouts
 from engine.models.noncartesian.trajectories import radii
 from engine.models.protocol import ForwardModel
+from engine.models.scan import KEPT_CENTRE, KSPACE_ENDINGS, UNSAMPLED, ScanModel, simulation_of_image
 from engine.models.starts import UNDERSAMPLED, SearchStart
 from engine.problem import white_level
 from engine.reading.endings import ending
@@ -29,32 +29,30 @@ from engine.reading.sources import Sources
 if TYPE_CHECKING:
     import torch
 
-    from engine.operators.linear import Operator, Weights
+    from engine.operators.linear import Operator
 
 HIDDEN_RUN = 8  # cells of k-space along a readout
 LEAST_START = 0.25  # of the outermost samples' level: the noise that a search assumes, however clean the data
 
 
-class NonCartesianModel(ForwardModel[NonCartesianProblem]):
+class NonCartesianModel(ScanModel[NonCartesianProblem]):
     problem_type = NonCartesianProblem
     label, description = "Radial", "Reconstruct an image from radial, spiral or other non-Cartesian k-space"
     options, pattern = ("trajectory", "size", "spokes", "maps"), TRAJECTORY
     first_image_label = "Gridding"
-    gives_complex = has_lines = True
     likely_fault = "Most likely the trajectory, its units or the image's size do not fit the data."
 
     @classmethod
     def load(cls, sources: Sources) -> tuple[NonCartesianProblem, np.ndarray | None, float]:
-        source, (noise, seed) = read_data(sources), sources.simulation or (0, 0)
+        source = read_data(sources)
         if np.iscomplexobj(source.array):
+            noise, seed = sources.simulation or (0, 0)
             problem = load_scan(sources, source)
             white = white_level(cls(problem).first_image())
             if noise:
                 problem = replace(problem, measured=with_noise(problem.measured, noise * white, seed, problem.mask))
             return problem, sources.truth(problem.shape, white), white
-        if not sources.simulation:
-            file = sources.options["source"]
-            raise InputError(f"{file}: this is a real-valued image, not k-space; simulate a scan of it instead")
+        noise, seed = simulation_of_image(sources)
         white = white_level(source.array, source.full_scale)
         blank = cls(blank_scan(sources, source.array.shape))
         return blank.simulated(source.array, noise * white, seed), source.array, white
@@ -108,13 +106,7 @@ class NonCartesianModel(ForwardModel[NonCartesianProblem]):
         units = runs + (runs.max() + 1) * np.arange(len(runs))[:, None]
         eligible = problem.mask & (radii(problem.trajectory) > KEPT_CENTRE)
         hidden = eligible & random_share(units, eligible, seed)
-        return HoldOut.scoring(self._for_each_coil(hidden), self._for_each_coil(hidden * self._sparseness))
-
-    def residual_weights(self, operator: "Operator") -> "Weights":
-        from engine.operators.linear import Weights
-
-        weights = operator.load_weights(self._for_each_coil(self._sparseness))
-        return Weights(lambda residual: weights * residual, weights)
+        return self._hiding(hidden)
 
     def criterion_rule(self) -> CriterionRule:
         return UNSAMPLED
@@ -138,6 +130,3 @@ class NonCartesianModel(ForwardModel[NonCartesianProblem]):
     def _sparseness(self) -> np.ndarray:
         """A sample speaks for the unsampled k-space around it too, and shares a dense centre with many."""
         return sparseness(self.problem.trajectory, self.problem.mask, self.problem.shape)
-
-    def _for_each_coil(self, plane: np.ndarray) -> np.ndarray:
-        return np.broadcast_to(plane, self.problem.measured.shape)

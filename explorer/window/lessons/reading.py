@@ -8,8 +8,7 @@ from typing import Any, Literal
 
 from engine.errors import InputError
 from engine.methods import PARAMETER_TYPES
-from engine.models.protocol import MODELS
-from engine.reading.builders import is_spec
+from engine.models import is_any_spec
 from engine.reading.endings import SAMPLE
 from engine.reading.sources import ROLES
 from engine.scene import Recipe
@@ -124,10 +123,8 @@ def _pick(name: str, settings: Settings) -> tuple[str, str]:
 def _beside(recipe: Recipe, folder: Path) -> Recipe:
     """Files are named from the lesson's own folder, so that the two can be handed out together."""
     files: dict[str, Any] = {}
-    patterns = [model.pattern for model in MODELS.values() if model.pattern]
-    builders = {name: builder for pattern in patterns for name, builder in pattern.builders.items()}
     for role in ROLES:
-        if (name := getattr(recipe, role)) and not name.startswith(SAMPLE) and not is_spec(name, builders):
+        if (name := getattr(recipe, role)) and not name.startswith(SAMPLE) and not is_any_spec(name):
             if not (folder / name).is_file():
                 raise InputError(f"the {role} {name!r} is not a file beside the lesson, a sample or a spec")
             files[role] = str(folder / name)

@@ -4,7 +4,8 @@ import numpy as np
 
 from engine.models.cartesian.masks import describe_rate
 from engine.problem import MriProblem
-from explorer.window.models.protocol import Drawing, Miniature, ModelView
+from explorer.window.models.protocol import Drawing, Miniature
+from explorer.window.models.scan import ScanView
 
 BRUSHES_ACROSS = 64
 
@@ -26,20 +27,13 @@ class MaskDrawing(Drawing):
         return max(pattern.shape) // BRUSHES_ACROSS + 1
 
 
-class CartesianView(ModelView[MriProblem]):
+class CartesianView(ScanView[MriProblem]):
     drawing = MaskDrawing()
     without_pattern = "All acquired"
-    study_images, study_patterns = ("sample:brain",), ("radial:0.1", "radial:0.2", "radial:0.3")
-
-    def describe(self, problem: MriProblem) -> str:
-        coils = len(problem.measured)
-        return f"{coils} coils" if coils > 1 else "one coil"
+    study_patterns = ("radial:0.1", "radial:0.2", "radial:0.3")
 
     def miniatures(self, problem: MriProblem) -> list[Miniature]:
         return [Miniature(problem.mask, f"{problem.mask.mean():.1%}", "The mask: white positions are sampled")]
-
-    def uses_maps(self, problem: MriProblem) -> bool:
-        return problem.maps is not None
 
     def kspace(self, problem: MriProblem) -> tuple[np.ndarray, str]:
         return problem.measured, f"{problem.mask.mean():.1%} sampled"

@@ -7,18 +7,15 @@ import numpy as np
 from engine.models.noncartesian.loading import readouts_in
 from engine.models.noncartesian.problem import NonCartesianProblem
 from engine.scene import Scene
-from explorer.window.models.protocol import Miniature, ModelView
+from explorer.window.models.protocol import Miniature
+from explorer.window.models.scan import ScanView
 
 PICTURE_SIDE = 128
 
 
-class NonCartesianView(ModelView[NonCartesianProblem]):
+class NonCartesianView(ScanView[NonCartesianProblem]):
     without_pattern = "The file's own"
-    study_images, study_patterns = ("sample:brain",), ("golden:34", "golden:55", "spiral:16,3")
-
-    def describe(self, problem: NonCartesianProblem) -> str:
-        coils = len(problem.measured)
-        return f"{coils} coils" if coils > 1 else "one coil"
+    study_patterns = ("golden:34", "golden:55", "spiral:16,3")
 
     def miniatures(self, problem: NonCartesianProblem) -> list[Miniature]:
         points, (readouts, samples) = problem.trajectory[problem.mask], problem.mask.shape
@@ -27,9 +24,6 @@ class NonCartesianView(ModelView[NonCartesianProblem]):
             Miniature(_dotted(points), f"{readouts} × {samples}", tip),
             Miniature(_dotted(problem.trajectory[0]), "The first", "Its first readout: one spoke, or one spiral arm"),
         ]
-
-    def uses_maps(self, problem: NonCartesianProblem) -> bool:
-        return problem.maps is not None
 
     def readouts(self, scene: Scene) -> int | None:
         return readouts_in(scene.inputs["source"])
