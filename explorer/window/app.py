@@ -14,7 +14,7 @@ from pyqtgraph.util.garbage_collector import GarbageCollector
 
 from engine.errors import message_for
 from explorer.window.main_window import Window
-from explorer.window.menus import apply_theme
+from explorer.window.widgets.appearance import apply_theme
 from explorer.window.workers.worker import end_all_threads
 
 ONCE = Qt.ConnectionType.SingleShotConnection

@@ -111,10 +111,11 @@ class Window(QMainWindow):
             self.open(*paths)
 
     def _lay_out(self) -> None:
-        self.sidebar = Sidebar([self.image, self.operator, self.method], self.controls, self.views.picks)
+        self.sidebar = Sidebar([self.image, self.operator, self.method], self.controls, self.views)
         right = QWidget()
         column = QVBoxLayout(right)
         column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(4)
         column.addWidget(self.banner)
         column.addWidget(self.teaching.panel)
         column.addWidget(self.slices)
@@ -124,14 +125,14 @@ class Window(QMainWindow):
         columns.addWidget(self.sidebar)
         columns.addWidget(right)
         columns.setStretchFactor(1, 1)
-        columns.setCollapsible(1, False)
+        columns.setChildrenCollapsible(False)
         self.setCentralWidget(columns)
         self.setStatusBar(self.status)
         self.setAcceptDrops(True)
         self.setWindowIcon(QIcon(str(resources.files("assets") / "icon.svg")))
         self.resize(*FIRST_SIZE)
         self._entitle()
-        self._splitters = {"columns": columns, "rows": self.views, "plots": self.views.pnp}
+        self._splitters = {"columns": columns, "plots": self.views.pnp}
         if geometry := recall("geometry"):
             self.restoreGeometry(geometry)
         for name, splitter in self._splitters.items():

@@ -21,7 +21,9 @@ from explorer.window.panels.operator import OperatorPanel
 from explorer.window.panels.slices import SliceBar
 from explorer.window.views.images.area import HELP
 from explorer.window.views.plots.figure import figures_in
+from explorer.window.views.toolbar import ARRANGEMENTS
 from explorer.window.widgets import theme
+from explorer.window.widgets.appearance import apply_theme
 from explorer.window.widgets.preferences import recall, recent_files, remember
 from explorer.window.widgets.prompts import present
 from explorer.window.widgets.small import plain_tip
@@ -29,11 +31,6 @@ from explorer.window.widgets.small import plain_tip
 Keys = QKeySequence.StandardKey
 THEMES = {"system": "Follow the s&ystem", "light": "&Light", "dark": "&Dark"}
 CREDITS = ("about.md", "CREDITS.md")
-
-
-def apply_theme(presentation: bool = False) -> None:
-    choice = recall("theme", "system")
-    theme.apply(theme.system_is_dark() if choice == "system" else choice == "dark", presentation)
 
 
 class Menus(QObject):
@@ -103,10 +100,31 @@ class Menus(QObject):
 
     def _view(self, menu: QMenu) -> None:
         views, add, group = self.views, partial(self._add, menu), QActionGroup(menu)
+        arranger, theatre = views.arranger, views.theatre
+        for number, (name, (_, text, tip, *_)) in enumerate(ARRANGEMENTS.items(), 1):
+            add(text, tip, partial(views.toolbar.choose, name), f"Alt+{number}")
         add("&Fit the images", "Show the whole image", views.images.fit, "Ctrl+0")
-        add("P&nP plots", "The curves and the landscape", partial(views.tabs.setCurrentIndex, 0), "Ctrl+1")
-        add("&Tikhonov plots", "The λ slider and its plots", partial(views.tabs.setCurrentIndex, 1), "Ctrl+2")
-        add("All pic&ks", "The table of picks and pins", partial(views.tabs.setCurrentIndex, 2), "Ctrl+3")
+        add("&Actual size", "Each of the image's pixels on one of the screen's", views.images.show_actual_size, "Alt+0")
+        add("&Maximise or restore", "The image or plot under the pointer, or in focus", theatre.maximise, "F4")
+        menu.addSeparator()
+        add("D&etails", "Show or hide the plots and the picks", views.toolbar.details.click, "F3")
+        add("P&nP plots", "The curves and the landscape", partial(theatre.show_tab, "pnp"), "Ctrl+1")
+        add("&Tikhonov plots", "The λ slider and its plots", partial(theatre.show_tab, "tikhonov"), "Ctrl+2")
+        add("All pic&ks", "The table of picks and pins", partial(theatre.show_tab, "picks"), "Ctrl+3")
+        add(
+            "Ke&rnel or mask",
+            "Large, with its spectrum or the coil maps",
+            partial(theatre.show_tab, "pattern"),
+            "Ctrl+4",
+        )
+        beside = add(
+            "Plots beside the &images", "Or else under them", lambda: arranger.change(beside=beside.isChecked())
+        )
+        beside.setCheckable(True)
+        menu.aboutToShow.connect(lambda: beside.setChecked(arranger.layout.beside))
+        arranger.sidebar_action.setShortcut("F2")
+        menu.addAction(arranger.sidebar_action)
+        add("Reset the lay&out", "As it was at first", arranger.reset)
         menu.addSeparator()
         for name, text in THEMES.items():
             choice = group.addAction(add(text, "The colours of the window", partial(self._choose_theme, name)))
@@ -115,6 +133,7 @@ class Menus(QObject):
         menu.addSeparator()
         self.presentation = add("&Presentation mode", "Larger text, fewer controls", self._restyle, "F9")
         self.presentation.setCheckable(True)
+        theme.signals.changed.connect(self._follow_theme)
         add("Full &screen", "Fill the screen, or stop doing so", self._toggle_full_screen, "F11")
 
     def _lessons(self, menu: QMenu) -> None:
@@ -220,6 +239,9 @@ class Menus(QObject):
 
     def _restyle(self) -> None:
         apply_theme(self.presentation.isChecked())
+
+    def _follow_theme(self) -> None:
+        self.presentation.setChecked(theme.current().presentation)
 
     def _toggle_full_screen(self) -> None:
         self.window.setWindowState(self.window.windowState() ^ Qt.WindowState.WindowFullScreen)

@@ -40,6 +40,7 @@ def launch(qapp, no_leaks, monkeypatch):
         theme.apply(dark=False)
     monkeypatch.setattr("explorer.window.workers.runner.CALM_MS", 30)
     monkeypatch.setattr("explorer.window.workers.runner.BACKGROUND_DELAY_MS", 30)
+    monkeypatch.setattr("explorer.window.views.plots.figure.SECOND_CLICK_MS", 10)
     windows = []
 
     def launched(path=None):
@@ -72,6 +73,7 @@ def user(launch, case):
     user = launch(case[0])
     user.drop(case[1], on=user.window.operator)
     user.loaded()
+    user.show_details()
     user.state.configure(search="grid", grid=TINY_GRID)
     return user
 

@@ -24,6 +24,7 @@ from PySide6.QtWidgets import (
 from engine.models.blur.kernels import build_kernel
 from engine.reading.images import read_image
 from engine.settings import Grid, Span
+from explorer.window.views.plots.figure import Figure
 
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 Key, Answer = Qt.Key, QMessageBox.StandardButton
@@ -107,6 +108,21 @@ class User:
     def click(self, widget, at=None):
         assert widget.isVisible() and widget.isEnabled(), f"{widget} cannot be clicked"
         QTest.mouseClick(widget, LEFT, PLAIN, at or QPoint(min(widget.width() // 2, 10), widget.height() // 2))
+        if isinstance(figure := widget.parent(), Figure):  # which waits to see whether a second click follows
+            wait_until(lambda: not figure.click_timer.isActive())
+
+    def double_click(self, widget, at=None):
+        assert widget.isVisible()
+        QTest.mouseDClick(widget, LEFT, PLAIN, at or widget.rect().center())
+        pause(0)
+
+    def show_details(self):
+        """Leave a photograph's before and after for three images over the plots."""
+        toolbar = self.window.views.toolbar
+        self.click(toolbar.arrangements["three"])
+        if not toolbar.details.isChecked():
+            self.click(toolbar.details)
+        pause(0)
 
     def press(self, keys):
         self.window.activateWindow()

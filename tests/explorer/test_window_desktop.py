@@ -9,8 +9,8 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QMessageBox, QSlider, QTextBrowser
 
 from explorer.window.lessons.reading import bundled
-from explorer.window.menus import apply_theme
 from explorer.window.widgets import theme
+from explorer.window.widgets.appearance import apply_theme
 from explorer.window.widgets.fields import Number
 from tests.benchmarks.soak import Soak
 from tests.explorer.driver import Answer, Key, QTest, pause, wait_until, write_case

@@ -6,6 +6,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from engine.models import model_named
 from engine.problem import Problem
 from engine.scene import Scene
 
@@ -19,6 +20,10 @@ class Miniature(NamedTuple):
     array: np.ndarray
     caption: str
     tip: str
+
+    @property
+    def white(self) -> float:
+        return float(np.abs(self.array).max()) or 1.0
 
 
 class Drawing(ABC):
@@ -58,6 +63,15 @@ class ModelView(Generic[P]):
     def miniatures(self, problem: P) -> list[Miniature]:
         """Up to two."""
         return []
+
+    def title(self, problem: P) -> str:
+        """Of the tab that shows `exhibits`."""
+        pattern = model_named(problem.kind).pattern
+        return pattern.role.capitalize() if pattern else ""
+
+    def exhibits(self, problem: P) -> list[Miniature]:
+        """What can be seen large: the miniatures, and perhaps more."""
+        return self.miniatures(problem)
 
     def uses_maps(self, problem: P) -> bool:
         return False

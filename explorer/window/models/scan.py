@@ -4,7 +4,7 @@ from typing import TypeVar
 
 from engine.models.noncartesian.problem import NonCartesianProblem
 from engine.problem import MriProblem
-from explorer.window.models.protocol import ModelView
+from explorer.window.models.protocol import Miniature, ModelView
 
 Scan = TypeVar("Scan", bound=MriProblem | NonCartesianProblem)
 
@@ -15,6 +15,17 @@ class ScanView(ModelView[Scan]):
     def describe(self, problem: Scan) -> str:
         coils = len(problem.measured)
         return f"{coils} coils" if coils > 1 else "one coil"
+
+    def title(self, problem: Scan) -> str:
+        return super().title(problem) + " and coils" * self.uses_maps(problem)
+
+    def exhibits(self, problem: Scan) -> list[Miniature]:
+        maps = () if problem.maps is None else problem.maps
+        coils = [
+            Miniature(each, f"Coil {number}", f"The magnitude of coil {number}'s sensitivity")
+            for number, each in enumerate(maps)
+        ]
+        return self.miniatures(problem) + coils
 
     def uses_maps(self, problem: Scan) -> bool:
         return problem.maps is not None

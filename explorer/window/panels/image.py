@@ -61,10 +61,13 @@ class ImagePanel(Card):
         self.mode.chosen.connect(self._choose_mode)
         self.truth.wanted.connect(partial(documents.ask_file, "truth"))
         self.truth.removed.connect(partial(self.loader.use_file, "truth", None))
-        self.conventions.toggled.connect(self._reflect)
-        self.state.recipe_changed.connect(self._reflect)
+        self.conventions.toggled.connect(self.reflect)
+        self.state.recipe_changed.connect(self.reflect)
 
-    def _reflect(self) -> None:
+    def controls(self) -> dict[str, QWidget]:
+        return {"source": self.source, "mode": self.mode, "truth": self.truth}
+
+    def reflect(self) -> None:
         recipe, scene = self.state.recipe, self.state.scene
         samples = {SAMPLE + name: sample.label for name, sample in SAMPLES.items()}
         own = {} if recipe.source in samples else {recipe.source: Path(recipe.source).name}
@@ -106,7 +109,7 @@ class ImagePanel(Card):
 
     def _choose_source(self, source: str) -> None:
         wanted = source != self.state.recipe.source
-        self._reflect()  # the old name stands until the new image is accepted
+        self.reflect()  # the old name stands until the new image is accepted
         if wanted:
             self.documents.open(source)
 

@@ -69,7 +69,7 @@ class MethodPanel(Card):
             theme.signals.changed,
             self.more.toggled,
         ):
-            changed.connect(self._reflect)
+            changed.connect(self.reflect)
 
     def _lay_out(self) -> None:
         self._advanced = QWidget()
@@ -84,8 +84,12 @@ class MethodPanel(Card):
         for widget in (self.grid, self.manual, self.regularisers, self.more, self._advanced):
             self.form.addRow(widget)
 
-    def _reflect(self) -> None:
-        settings, plain = self.state.settings, theme.current().presentation
+    def controls(self) -> dict[str, QWidget]:
+        named = {"method": self.method, "criterion": self.criterion, "search": self.search}
+        return named | {"regularisers": self.regularisers, "advanced": self.more, **self.manual.dials}
+
+    def reflect(self) -> None:
+        settings, plain = self.state.settings, self.is_plain
         method, manual = METHODS[settings.method], settings.search == "manual"
         sigma = self.state.sigma if settings.sigma is None else settings.sigma
         self.method.display(settings.method)
@@ -135,7 +139,7 @@ class MethodPanel(Card):
 
     def _choose_denoiser(self, name: str) -> None:
         if name == FROM_FILE:
-            self._reflect()  # in case the dialog is cancelled
+            self.reflect()  # in case the dialog is cancelled
             kinds = file_filter("Weights", (".safetensors", ".pth", ".pt"))
             ask_open(self, "Open a denoiser's weights", kinds, lambda path: self.state.configure(denoiser=str(path)))
         else:

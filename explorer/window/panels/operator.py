@@ -64,9 +64,9 @@ class OperatorPanel(Card):
             side.valueChanged.connect(self._resize)
         self.maps.wanted.connect(partial(documents.ask_file, "maps"))
         self.maps.removed.connect(partial(self.loader.use_file, "maps", None))
-        self.state.recipe_changed.connect(self._reflect)
+        self.state.recipe_changed.connect(self.reflect)
         self.state.scene_changed.connect(self._picture)
-        theme.signals.changed.connect(self._reflect)
+        theme.signals.changed.connect(self.reflect)
 
     @property
     def role(self) -> str | None:
@@ -102,9 +102,14 @@ class OperatorPanel(Card):
         self.form.add("Borders", self.borders)
         self.form.add("Coil maps", self.maps)
 
-    def _reflect(self) -> None:
+    def controls(self) -> dict[str, QWidget]:
+        named = {"kind": self.kind, "pattern": self.builder, "draw": self.draw, "turn": self.turn, "noise": self.noise}
+        named |= {"borders": self.borders, "spokes": self.spokes, "maps": self.maps}
+        return named | dict(zip(self.arguments, self._argument_fields, strict=True))
+
+    def reflect(self) -> None:
         recipe, scene, builders = self.state.recipe, self.state.scene, self._builders
-        view, fields, plain = view_of(recipe.kind), recipe.model.options, theme.current().presentation
+        view, fields, plain = view_of(recipe.kind), recipe.model.options, self.is_plain
         text = recipe.pattern or NO_PATTERN
         name, values = parse_spec(text, builders) if is_spec(text, builders) else (text, [])
         readouts = view.readouts(scene) if scene and scene.recipe.kind == recipe.kind else None

@@ -1,10 +1,13 @@
 """The left column: the three cards, which scroll when they must, over the Tune button and the picks."""
 
-from PySide6.QtCore import QEvent, QObject, QSize, Qt, QTimer
+from PySide6.QtCore import QEvent, QObject, QPoint, QRect, QSize, Qt, QTimer
 from PySide6.QtGui import QFontMetrics, QResizeEvent
 from PySide6.QtWidgets import QApplication, QFrame, QScrollArea, QVBoxLayout, QWidget
 
+from explorer.window.panels.sharpness import Sharpness
+from explorer.window.views.results import ResultViews
 from explorer.window.widgets import theme
+from explorer.window.widgets.fields import Card
 
 # In line heights.
 LEAST_WIDTH, PRESENTATION_WIDTH = 19.8, 17.5
@@ -13,29 +16,44 @@ SCROLL_DELAY_MS = 30
 
 
 class Sidebar(QWidget):
-    def __init__(self, cards: list[QWidget], controls: QWidget, picks: QWidget) -> None:
+    def __init__(self, cards: list[Card], controls: QWidget, views: ResultViews) -> None:
         super().__init__()
-        self._cards, self._picks = cards, picks
+        self._cards, self._picks, self._arranger = cards, views.picks, views.arranger
+        self.sharpness = Sharpness(views)
         self._page = QWidget()
         stack = QVBoxLayout(self._page)
         stack.setContentsMargins(0, 0, 0, 0)
         stack.setSpacing(5)
         for card in cards:
             stack.addWidget(card)
+        self.outline = QFrame(self._page)  # around the control that the layout names
+        self.outline.setProperty("role", "outline")
+        self.outline.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self._outlining = QTimer(self, singleShot=True, interval=SCROLL_DELAY_MS)
+        self._outlining.timeout.connect(self._draw_outline)
         self.area = QScrollArea(widgetResizable=True)
         self.area.setFrameShape(QFrame.Shape.NoFrame)
         self.area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.area.setWidget(self._page)
+        self.outline.hide()
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(6)
         column.addWidget(self.area, 1000)  # served first, up to its maximum height
         column.addWidget(controls)
-        column.addWidget(picks, 1)
+        column.addWidget(self.sharpness)
+        column.addWidget(self._picks, 1)
+        column.addStretch()
         self._page.installEventFilter(self)
         theme.signals.changed.connect(self._follow_theme)
+        self._arranger.changed.connect(self._follow_layout)
         self._follow_theme()
+
+    @property
+    def controls(self) -> dict[str, QWidget]:
+        """Those that a layout may name."""
+        return {name: control for card in self._cards for name, control in card.controls().items()}
 
     def scroll_to_end(self) -> None:
         """Once the layout has taken in the new controls."""
@@ -55,9 +73,35 @@ class Sidebar(QWidget):
 
     def _follow_theme(self) -> None:
         line = QFontMetrics(QApplication.font()).height()
-        self._cards[0].setVisible(not theme.current().presentation)
         self.setMinimumWidth(round((PRESENTATION_WIDTH if theme.current().presentation else LEAST_WIDTH) * line))
         self._picks.setMinimumHeight(round(LEAST_PICKS_HEIGHT * line))
+        self._follow_layout()
+
+    def _follow_layout(self) -> None:
+        layout = self._arranger.layout
+        if self.parent() is not None:  # or it would show as a window of its own
+            self.setVisible(layout.sidebar)
+        self._picks.setVisible(layout.details)
+        self.sharpness.setVisible(not layout.details)
+        for card in self._cards:
+            card.is_unabridged = False
+            card.reflect()
+            if (control := card.controls().get(layout.control)) and (
+                card is self._cards[0] or not control.isVisibleTo(card)
+            ):
+                card.is_unabridged = True
+                card.reflect()
+        self._cards[0].setVisible(not self._cards[0].is_plain)
+        self._fit()
 
     def _fit(self) -> None:
         self.area.setMaximumHeight(max(self._page.heightForWidth(self.width()), self._page.minimumSizeHint().height()))
+        self._outlining.start()
+
+    def _draw_outline(self) -> None:
+        control = self.controls.get(self._arranger.layout.control)
+        self.outline.setVisible(control is not None and control.isVisible())
+        if control is not None and self.outline.isVisible():
+            box = QRect(control.mapTo(self._page, QPoint()), control.size())
+            self.outline.setGeometry(box.adjusted(-3, -3, 3, 3))
+            self.area.ensureWidgetVisible(self.outline)

@@ -65,7 +65,7 @@ class SliceBar(QWidget):
     def restore_all(self) -> None:
         if self.state.scene is not None and not has_known_units(self.state.scene):
             self.loader.reread_source()  # or this slice would be saved in other units than the rest
-        self.views.tabs.setCurrentWidget(self.views.slices)
+        self.views.theatre.show_tab("slices")
         self.loader.when_ready(partial(self.runner.restore_all, self.tune_each.isChecked()))
 
     def _wanted(self) -> Place:

@@ -3,8 +3,8 @@
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QSplitter, QTabWidget, QVBoxLayout, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from engine.files.workspace import Pin, Run
 from engine.methods.regions import choose_region
@@ -13,24 +13,31 @@ from engine.problem import Region
 from engine.records import Pick
 from engine.settings import LABELS, METHODS, METRICS, Method, Parameters
 from engine.stacks.slices import notes_on_all, place_of, stacked_axes
+from explorer.window.models import view_of
 from explorer.window.state import PIN, PickKey, State
+from explorer.window.views.arranger import Arranger
 from explorer.window.views.entries import entries
+from explorer.window.views.gallery import Gallery
 from explorer.window.views.images.area import ImageArea
 from explorer.window.views.picks import PicksTable
 from explorer.window.views.pnp.view import PnpView
+from explorer.window.views.reason import Reason
 from explorer.window.views.slices import SliceTable
+from explorer.window.views.theatre import Theatre
 from explorer.window.views.tikhonov.view import TikhonovView
 from explorer.window.widgets.fields import Switch, label, row
 from explorer.window.workers.runner import Runner
 
 METRIC_TIP = "The oracle is the candidate with the highest {0}, and Gap is measured in {0}. The result stays the same."
+SIX_PLANES_SHARE = 0.66
 
 
-class ResultViews(QSplitter):
+class ResultViews(QWidget):
     preview_changed = Signal()
+    shown_changed = Signal()
 
     def __init__(self, state: State) -> None:
-        super().__init__(Qt.Orientation.Vertical, childrenCollapsible=False)
+        super().__init__()
         self.state = state
         self.images, self.pnp, self.tikhonov = ImageArea(), PnpView(), TikhonovView()
         self.curves, self.landscape = self.pnp.curves, self.pnp.landscape
@@ -41,7 +48,9 @@ class ResultViews(QSplitter):
         self._metric_row = row(label("Oracle by", "muted", wrap=False), self.oracle_by)
         self._metric_row.setProperty("role", "corner")
         self.warning = label(role="warning")
-        self.explanation = label(role="muted")
+        self.reason, self.pattern = Reason(), Gallery()
+        self.explanation = self.reason.sentence
+        self.arranger = Arranger(self)
         self.runner = Runner(state, lambda method: self.methods[method].plot_requests())
         self._awaited: tuple[PickKey, Pick | None] | None = None  # an entry being computed, and what it will replace
         self._previewing = False
@@ -61,11 +70,11 @@ class ResultViews(QSplitter):
         self.images.show_entry(key)
         self._follow_shown()
 
-    def try_parameters(self, parameters: Parameters) -> None:
+    def try_parameters(self, parameters: Parameters, name: str = "manual") -> None:
         settings = self.state.settings
         if settings.search == "manual" and type(parameters) is type(settings.parameters):
             self.state.set_parameters(parameters)
-        self.runner.try_parameters(parameters)
+        self.runner.try_parameters(parameters, name)
 
     def preview(self, image: np.ndarray, title: str, by_user: bool) -> None:
         if by_user or not (self.runner.main.busy or any(each.picks for each in self.state.results.values())):
@@ -80,30 +89,36 @@ class ResultViews(QSplitter):
             title = METHODS[run.settings.method].label if entry.key[1] == "result" else entry.name
             self.runner.complete(entry.key, partial(self._add_pin, title, run))
 
+    def set_stage(self, widget: QWidget | None) -> None:
+        """Show `widget` in place of the images and the plots, until it is set to None."""
+        self.theatre.set_guest(widget)
+
     def shutdown(self) -> None:
         self.runner.close()
         self.tikhonov.shutdown()
         self.images.slow.close()
 
     def _lay_out(self) -> None:
-        self.tabs = QTabWidget()
-        for method, view in self.methods.items():
-            self.tabs.setTabToolTip(self.tabs.addTab(view, METHODS[method].label), view.tip)
-        self.tabs.setTabToolTip(self.tabs.addTab(self.all_picks, "Picks"), "Every pick and pin, with room for them all")
-        self.tabs.setTabToolTip(self.tabs.addTab(self.slices, "Slices"), "The scores and parameters of each slice")
-        self.tabs.setTabVisible(self.tabs.indexOf(self.slices), False)
+        for page, title, tip in (
+            (self.all_picks, "Picks", "Every pick and pin, with room for them all"),
+            (self.slices, "Slices", "The scores and parameters of each slice"),
+            (self.pattern, "Kernel", "What shapes the measurement, large"),
+        ):
+            page.setWindowTitle(title)
+            page.setAccessibleDescription(tip)
+        pages: dict[str, QWidget] = {"pnp": self.pnp, "tikhonov": self.tikhonov, "picks": self.all_picks}
+        pages |= {"slices": self.slices, "pattern": self.pattern}
+        self.theatre = Theatre(self.arranger, self.images, self.reason, pages)
+        self.stage, self.toolbar = self.theatre.stage, self.theatre.toolbar
+        self.tabs = self.stage.tabs
+        self.stage.offer("slices", "")
         self.tabs.setCornerWidget(self._metric_row)
         self.warning.hide()
-        upper = QWidget()
-        column = QVBoxLayout(upper)
+        column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(3)
         column.addWidget(self.warning)
-        column.addWidget(self.images, 1)
-        column.addWidget(self.explanation)
-        self.addWidget(upper)
-        self.addWidget(self.tabs)
-        self.setSizes([1000, 1040])
+        column.addWidget(self.theatre, 1)
 
     def _connect(self) -> None:
         state, runner, images = self.state, self.runner, self.images
@@ -113,6 +128,9 @@ class ResultViews(QSplitter):
         state.results_changed.connect(self._follow_results)
         state.surveyed.connect(self._follow_region)
         self.oracle_by.chosen.connect(state.change_metric)
+        self.arranger.changed.connect(self._offer_metric)
+        self.pnp.room_wanted.connect(partial(self.stage.widen_plots, SIX_PLANES_SHARE))
+        runner.changed.connect(self._follow_runner)
         runner.show.connect(self._await)
         runner.frames_changed.connect(images.set_frames)
         for view in (images, *self._tables):
@@ -139,12 +157,32 @@ class ResultViews(QSplitter):
             self.preview_changed.emit()
 
     def _follow_scene(self) -> None:
-        assert self.state.scene is not None
-        self._metric_row.setVisible(self.state.scene.truth is not None)
-        self.tabs.setTabVisible(self.tabs.indexOf(self.slices), bool(stacked_axes(self.state.scene)))
+        scene = self.state.scene
+        assert scene is not None
+        view = view_of(scene.problem.kind)
+        exhibits = view.exhibits(scene.problem)
+        self.pattern.display(exhibits)
+        self.stage.offer("pattern", view.title(scene.problem) if exhibits else "")
+        self.stage.offer("slices", "Slices" if stacked_axes(scene) else "")
+        self.arranger.follow(scene)
+        self._offer_metric()
         self.images.set_entries([])
         self._show_preview(None)
-        self.images.set_problem(self.state.scene.problem, self.state.scene.truth)
+        self.images.set_problem(scene.problem, scene.truth)
+
+    def _offer_metric(self) -> None:
+        has_truth = self.state.scene is not None and self.state.scene.truth is not None
+        self._metric_row.setVisible(has_truth and len(self.arranger.layout.path) == 1)
+
+    def _follow_runner(self) -> None:
+        self.images.set_awaited(self.runner.main.busy or self.runner.requests.busy)
+        self.tikhonov.set_awaited(self.runner.searching == "tikhonov")
+
+    def _offer_plots(self) -> None:
+        """Tikhonov's tab has its slider from the start; PnP's is empty until a search begins."""
+        state, method = self.state, self.state.settings.method
+        has_content = method != "pnp" or method in state.results or bool(state.pins)
+        self.theatre.set_method(method, has_content)
 
     def _follow_settings(self) -> None:
         scene, settings = self.state.scene, self.state.settings
@@ -154,7 +192,7 @@ class ResultViews(QSplitter):
         self._follow_region()
         if settings.method != self._method:
             self._method = settings.method
-            self.tabs.setCurrentWidget(self.methods[settings.method])
+            self._offer_plots()
             if self.state.pick((settings.method, "result")):
                 self.look_at((settings.method, "result"))
 
@@ -175,6 +213,7 @@ class ResultViews(QSplitter):
         for method, view in self.methods.items():
             view.set_results(state.results.get(method), metric)
         self.slices.display(state.stack, place_of(state.scene) if state.scene else {})
+        self._offer_plots()
         self._follow_shown()
 
     def _follow_shown(self) -> None:
@@ -185,6 +224,7 @@ class ResultViews(QSplitter):
         is_in_plots = key is not None and key[0] != PIN
         self.pnp.set_shown(pick.evaluation.parameters if pick and is_in_plots else None)
         self._explain()
+        self.shown_changed.emit()
 
     def _explain(self) -> None:
         """Why the result was chosen, or else that it did not work; and how the files were read."""
@@ -197,9 +237,8 @@ class ResultViews(QSplitter):
         self.warning.setText(warning and f"Warning: {warning}")
         self.warning.setVisible(bool(warning))
         sentences = [summary.reason] if summary and not warning else []  # beside a warning it would only reassure
-        sentences += [*(summary.notes if summary else ()), *(notes_on_all(scene, stacked_axes(scene)) if scene else ())]
-        self.explanation.setText(" ".join(sentence.rstrip(".") + "." for sentence in sentences if sentence))
-        self.explanation.setVisible(bool(sentences))
+        sentences += summary.notes if summary else ()
+        self.reason.display(sentences, notes_on_all(scene, stacked_axes(scene)) if scene else ())
 
     def _await(self, key: PickKey) -> None:
         """A preview stays on show until the real thing is there."""

@@ -23,6 +23,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from explorer.window.widgets import theme
+
 SLIDER_STEPS = 200
 ARROW_WIDTH = 30  # with the frame and the padding
 
@@ -119,7 +121,7 @@ class Number(QDoubleSpinBox):
         event.ignore()
 
 
-class _Slider(QSlider):
+class Slider(QSlider):
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()
 
@@ -133,7 +135,7 @@ class Dial(QWidget):
         super().__init__()
         self.number = number
         self.span = span or (number.minimum(), number.maximum())
-        self.slider = _Slider(Qt.Orientation.Horizontal)
+        self.slider = Slider(Qt.Orientation.Horizontal)
         self.slider.setToolTip(number.toolTip())
         self.slider.setMaximum(SLIDER_STEPS)
         self.slider.setSingleStep(4)
@@ -254,6 +256,18 @@ class Card(QFrame):
         super().__init__()
         self.setProperty("role", "card")
         self.form = Form(self, 8)
+        self.is_unabridged = False  # whether it keeps all its controls in presentation mode
+
+    @property
+    def is_plain(self) -> bool:
+        return theme.current().presentation and not self.is_unabridged
+
+    def controls(self) -> dict[str, QWidget]:
+        """Those that a lesson may point at, by name."""
+        return {}
+
+    def reflect(self) -> None:
+        """Bring the controls up to date."""
 
 
 def label(text: str = "", role: str = "", wrap: bool = True) -> QLabel:

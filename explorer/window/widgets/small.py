@@ -1,8 +1,9 @@
 """Small widgets that the views share."""
 
 import html
+import re
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QLabel, QMessageBox, QSizePolicy, QToolButton, QWidget
 
@@ -57,3 +58,24 @@ class Caption(QLabel):
         with QPainter(self) as painter:
             text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
             painter.drawText(self.rect(), self.alignment(), text)
+
+
+class WrappedCaption(QLabel):
+    """Centred plain text on as many lines as it needs, none of which ends inside "λ = 3" or "PSNR 30 dB"."""
+
+    FLAGS = Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignTop | Qt.TextFlag.TextWordWrap
+    TOP = 2
+
+    def __init__(self) -> None:
+        super().__init__(textFormat=Qt.TextFormat.PlainText, wordWrap=True)
+
+    def heightForWidth(self, width: int) -> int:
+        needed = self.fontMetrics().boundingRect(QRect(0, 0, width, 0), self.FLAGS, self._joined())
+        return needed.height() + self.TOP if self.text() else 0
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.drawText(self.rect().adjusted(0, self.TOP, 0, 0), self.FLAGS, self._joined())
+
+    def _joined(self) -> str:
+        return re.sub(r" (?=[=·\d]|dB)", "\N{NO-BREAK SPACE}", self.text())

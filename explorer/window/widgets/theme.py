@@ -31,13 +31,19 @@ class Theme:
     fill: str  # the accent behind white text
     tint: str  # the accent behind ordinary text
     error: str
+    backdrop: str  # around an image
     presentation: bool = False
     pixel_ratio: float = 1.0  # of the device being drawn on
     paper: bool = False
 
 
-LIGHT = Theme(False, "#f0f2f5", "#ffffff", "#1a2029", "#566070", "#d0d5dd", "#1565c0", "#1565c0", "#dfebfa", "#c62828")
-DARK = Theme(True, "#15181d", "#20242b", "#e9ecf1", "#a3acba", "#3a414c", "#6cb2ff", "#2470cc", "#22364f", "#ff7b72")
+LIGHT = Theme(
+    False, "#f0f2f5", "#ffffff", "#1a2029", "#566070", "#d0d5dd", "#1565c0", "#1565c0", "#dfebfa", "#c62828", "#dde1e7"
+)
+DARK = Theme(
+    True, "#15181d", "#20242b", "#e9ecf1", "#a3acba", "#3a414c", "#6cb2ff", "#2470cc", "#22364f", "#ff7b72", "#242830"
+)
+DISABLED = "#8a929e"
 PRESENTATION_SCALE = 1.3
 
 
@@ -165,5 +171,5 @@ def _palette(theme: Theme) -> QPalette:
         for each in roles:
             palette.setColor(each, QColor(value))
     for each in texts:
-        palette.setColor(QPalette.ColorGroup.Disabled, each, QColor("#8a929e"))
+        palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(DISABLED))
     return palette

@@ -63,11 +63,17 @@ def image_of(run: Run, name: str, pick: Pick, whole: bool = False) -> Job:
         yield Update(update.activity, update.fraction, picks=picks)
 
 
-def try_parameters(run: Run, parameters: Parameters, known: Evaluation | None) -> Job:
-    """The manual pick. It has its criteria only if they are `known`."""
-    if known is None:
-        return restore(run, parameters)
-    return image_of(run, "manual", Pick(replace(known, stage="manual")))
+def try_parameters(run: Run, parameters: Parameters, known: Evaluation | None, name: str, whole: bool) -> Job:
+    """A pick made by hand. It has its criteria only if they are `known`."""
+    made = Results()
+    first = (
+        restore(run, parameters, name) if known is None else image_of(run, name, Pick(replace(known, stage="manual")))
+    )
+    for update in first:
+        made.absorb(update)
+        yield update
+    if whole and made.picks[name].region:
+        yield from image_of(run, name, made.picks[name], whole=True)
 
 
 def fill_in(run: Run, plots: Sequence[PlotRequest]) -> Job:

@@ -127,15 +127,18 @@ class Runner(QObject):
         else:
             self.tune()
 
-    def try_parameters(self, parameters: Parameters) -> None:
-        """The image comes first. Its criteria follow in the background, unless a search or a plot has them."""
+    def try_parameters(self, parameters: Parameters, name: str = "manual", whole: bool = False) -> None:
+        """The image comes first. Its criteria follow in the background, unless a search or a plot has them.
+
+        Of a large image only the tuning region is restored, and with `whole` then all of it.
+        """
         self.background.stop()  # what it has found must arrive before the pick is replaced
-        method, key = parameters.method, (parameters.method, "manual")
+        method, key = parameters.method, (parameters.method, name)
         run = self._run_for(key)
         known = next((each for each in reversed(run.results.evaluations) if each.parameters == parameters), None)
         self.state.dismiss_error()
         self.show.emit(key)
-        work = partial(jobs.try_parameters, run, parameters, known)
+        work = partial(jobs.try_parameters, run, parameters, known, name, whole)
         self.requests.run(work, partial(self._absorb, self.requests, method), partial(self._judge_later, key))
 
     def want_image(self, key: PickKey) -> None:

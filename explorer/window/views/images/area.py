@@ -1,63 +1,27 @@
 """The image area: the measurement, a result, and something to compare it with, under one zoom."""
 
 import numpy as np
-from PySide6.QtCore import QPointF, QSize, Qt, Signal
-from PySide6.QtGui import QIcon, QResizeEvent
-from PySide6.QtWidgets import QComboBox, QGridLayout, QHBoxLayout, QSizePolicy, QVBoxLayout, QWidget
+from PySide6.QtCore import QPointF, Signal
+from PySide6.QtWidgets import QComboBox, QVBoxLayout, QWidget
 
 from engine.problem import Problem, Region
 from engine.records import Evaluation, Frame
 from explorer.window.state import PickKey
 from explorer.window.views.entries import ListedPick
-from explorer.window.views.images.canvas import Canvas, Lens
+from explorer.window.views.images.canvas import Lens
+from explorer.window.views.images.chooser import PaneContent
 from explorer.window.views.images.derived import Derived
+from explorer.window.views.images.grid import RESULT, PaneGrid
 from explorer.window.views.images.panes import Component, Pane, Panes
 from explorer.window.views.images.pictures import Picture, automatic_levels
-from explorer.window.views.images.tools import Contrast, Profile, Scrubber
+from explorer.window.views.images.tools import Contrast, Scrubber
+from explorer.window.views.layout import SLOTS, Layout, Slot
 from explorer.window.widgets import theme
-from explorer.window.widgets.small import Caption, button
+from explorer.window.widgets.tools import Tool
 
-PaneContent = PickKey | str  # an entry, or "truth", "measured", "difference", "residual" or "removed"
 COMPONENTS: dict[Component, str] = {"magnitude": "Magnitude", "phase": "Phase", "kspace": "k-space"}
-HELP = "Scroll or press + and − to zoom, drag to pan, double-click to fit. Drag with the right button for contrast."
+HELP = "In an image, scroll or press + and − to zoom, 0 to fit, and drag to pan. The right button drags the contrast."
 FLAWS_TIP = "Mark the measured pixels that were left out as hot, dead or blank"
-
-
-class Chooser(QComboBox):
-    """A pane's heading, which lists what else the pane can show."""
-
-    chosen = Signal(object)
-
-    def __init__(self, tip: str) -> None:
-        super().__init__()
-        self.choices: list[PaneContent] = []
-        self._offered: object = None
-        self.setProperty("role", "heading")
-        self.setToolTip(tip)
-        self.setMaxVisibleItems(20)
-        self.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
-        self.activated.connect(lambda index: self.chosen.emit(self.choices[index]))
-
-    def offer(self, options: dict[PaneContent, tuple[str, str]], current: PaneContent) -> None:
-        """`options` gives each choice's label and its mark in `theme`, if any."""
-        offered = (options, current, theme.current())
-        if offered == self._offered or self.view().isVisible():
-            return
-        self._offered, self.choices = offered, list(options)
-        self.clear()
-        for label, mark in options.values():
-            self.addItem(theme.icon(mark) if mark else QIcon(), label)
-        self.setCurrentIndex(self.choices.index(current))
-        self.setEnabled(len(options) > 1)
-        self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 24)
-        self.updateGeometry()
-
-    def sizeHint(self) -> QSize:
-        extra = 0 if self.itemIcon(self.currentIndex()).isNull() else self.iconSize().width() + 6
-        return QSize(self.fontMetrics().horizontalAdvance(self.currentText()) + extra + 38, super().sizeHint().height())
-
-    def minimumSizeHint(self) -> QSize:
-        return QSize(60, super().sizeHint().height())
 
 
 class ImageArea(QWidget):
@@ -66,6 +30,7 @@ class ImageArea(QWidget):
     region_moved = Signal(object)
     frames_requested = Signal()
     pin_requested = Signal()
+    maximise_requested = Signal(object)  # the slots of a canvas that was double-clicked
 
     def __init__(self) -> None:
         super().__init__()
@@ -81,6 +46,8 @@ class ImageArea(QWidget):
         self._requested: dict[PickKey, Evaluation] = {}
         self._levels_from: np.ndarray | None = None
         self._flawed: np.ndarray | None = None
+        self._layout = Layout()
+        self._is_awaited = False
         self._build()
         self._connect()
         self._arrange()
@@ -89,6 +56,11 @@ class ImageArea(QWidget):
     def shown(self) -> PickKey | None:
         """The entry in the middle pane: the one asked for, or the first while that does not exist."""
         return self._wish if self._wish in self._entries else next(iter(self._entries), None)
+
+    @property
+    def magnification(self) -> float:
+        """The screen's pixels for each of the image's."""
+        return self.grid.leading.scale * self.devicePixelRatioF()
 
     @property
     def _reference(self) -> PaneContent:
@@ -101,6 +73,18 @@ class ImageArea(QWidget):
     def _iterated(self) -> Region | None:
         """Where the iterations lie in a large image. The box on show may have been moved since they were tuned."""
         return (self._entries[self.shown].tuned_on if self.shown else None) or self.lens.region
+
+    def arrange(self, layout: Layout) -> None:
+        if layout.images and layout != self._layout:
+            self._layout = layout
+            self.grid.arrange(layout.images, layout.wipe)
+            self.refresh()
+
+    def set_awaited(self, is_awaited: bool) -> None:
+        """Whether a result is being computed."""
+        if is_awaited != self._is_awaited:
+            self._is_awaited = is_awaited
+            self.refresh()
 
     def set_problem(self, problem: Problem | None, truth: np.ndarray | None = None) -> None:
         maker = self._maker
@@ -130,7 +114,7 @@ class ImageArea(QWidget):
     def compare_with(self, choice: PaneContent | None) -> None:
         """Choose the right pane. None shows the truth if there is one, and otherwise the residual."""
         self._comparison = choice
-        if choice not in ("difference", "residual", "removed"):
+        if choice not in ("difference", "residual", "step", "removed"):
             self._last_image = choice
         self.refresh()
 
@@ -153,6 +137,16 @@ class ImageArea(QWidget):
     def fit(self) -> None:
         self.lens.fit()
 
+    def ask_to_maximise(self, slot: Slot) -> None:
+        self.maximise_requested.emit(self._layout.images if self.grid.is_wiped else (slot,))
+
+    def zoom_by(self, factor: float) -> None:
+        self.lens.look(self.grid.leading.centre, self.lens.zoom * factor)
+
+    def show_actual_size(self) -> None:
+        zoom = self.lens.zoom / self.magnification
+        self.lens.look(self.grid.leading.centre, zoom, least_zoom=zoom)
+
     def refresh(self) -> None:
         maker, frame = self._maker, self.scrubber.current
         self._follow_levels()
@@ -161,7 +155,9 @@ class ImageArea(QWidget):
         own_problem = entry.problem if entry else None
         left, middle = maker.steps(frame, self._iterated, own_problem) if frame else (measured, self._middle())
         options = self._comparisons(frame is not None)
-        wishes = (self._comparison, "removed", "truth", "measured" if self.wipe.isChecked() else "residual")
+        stands_for_measured = self._layout.images[0] == "comparison" and len(self._layout.images) > 1
+        usual = ("step", "measured") if stands_for_measured else ("removed", "truth", "residual")
+        wishes = (self._comparison, *usual)
         choice = next(wish for wish in wishes if wish and wish in options)
         self.panes = [left, middle, self._right(choice, left, middle, measured)]
         self.slow.settle()
@@ -173,16 +169,13 @@ class ImageArea(QWidget):
             self.choosers[1].offer({"": (middle.title, ""), **listed}, "")
         else:
             self.choosers[1].offer(listed, self.shown)
-        self.choosers[0].offer({"": ("Line profile" if self.lens.line else left.title, "")}, "")
+        self.choosers[0].offer({"": (left.title, "")}, "")
         self.choosers[2].offer(options, choice)
         self._show_panes(measured)
         self.pin.setEnabled(entry is not None and entry.pick.image is not None and self._preview is None)
         iterates = entry is not None and "iterations" in entry.pick.evaluation.parameters.columns()
         self.iterations.setEnabled(frame is not None or iterates)
         self._ask_for_images(self.shown, choice, self._reference if choice == "difference" else None)
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self._limit_height()
 
     def _offer_flaws(self, flawed: np.ndarray | None) -> None:
         count = 0 if flawed is None else np.count_nonzero(flawed)
@@ -191,63 +184,27 @@ class ImageArea(QWidget):
         self.flaws.setChecked(self.flaws.isChecked() and bool(count))
         self.flaws.setToolTip(f"{FLAWS_TIP}: {count:,}" if count else f"{FLAWS_TIP}: there are none")
 
-    def _limit_height(self) -> None:
-        """In a tall area the headings and scores stay close to the images."""
-        height, width = self.lens.shape
-        room = (self.width() - self.pin.width() - 22) / 3 * (2 if self.wipe.isChecked() else 1)
-        most = max(round(room * max(height / width, 0.75)), 90)
-        self.profile.setMaximumHeight(most)
-        for canvas in self.canvases:
-            canvas.setMaximumHeight(most)
-
     def _build(self) -> None:
-        tips = ("What was measured", "The result to show", "What to compare the result with")
-        self.choosers = [Chooser(tip) for tip in tips]
-        self.canvases = [Canvas(self.lens, name) for name in ("Measurement", "Result", "Comparison")]
-        self.canvases[0].names_region = True
-        self.captions = [Caption() for _ in tips]
-        self.profile = Profile(self.lens)
-        self.scrubber = Scrubber()
-        self.component = QComboBox()
+        self.grid = grid = PaneGrid(self.lens)
+        self.choosers, self.canvases, self.captions = grid.choosers, grid.canvases, grid.captions
+        self.profile, self.scrubber = grid.profile, Scrubber()
+        # The toolbar gives these their places.
+        self.component = QComboBox(self)
         self.component.addItems(list(COMPONENTS.values()))
         self.component.setToolTip("Which part of the complex images to show")
         self.component.hide()
-        self.wipe = button("Wipe", "Lay the result over its comparison; drag the divider, or press , and .", True)
-        self.line = button("Profile", "Plot the values along a line, whose ends you can drag", True)
-        self.iterations = button("Iterations", "Step through the iterations that led to this result", True)
-        self.flaws = button("Flaws", FLAWS_TIP, True)
+        self.line = Tool("vector-line", "Profile", "Plot the values along a line, whose ends you can drag", True)
+        self.iterations = Tool("motion-play-outline", "Iterations", "Step through those that led to this result", True)
+        self.flaws = Tool("grain", "Flaws", FLAWS_TIP, True)
         self.flaws.setEnabled(False)
-        self.contrast = button("Contrast", "Set the window and level")
-        self.fit_button = button("Fit", f"Show the whole image. {HELP}")
-        self.pin = button("Pin", "Keep this result, to compare others with")
+        self.contrast = Tool("contrast-circle", "Contrast", "Set the window and level")
+        self.pin = Tool("pin-outline", "Pin", "Keep this result, to compare others with")
         self.contrast_popup = Contrast(self.lens, self)
-
-        self._grid = QGridLayout()
-        self._grid.setHorizontalSpacing(8)
-        self._grid.setVerticalSpacing(2)
-        self._grid.setRowStretch(1, 1)
-        for column in range(3):
-            self._grid.addWidget(self.choosers[column], 0, column, Qt.AlignmentFlag.AlignHCenter)
-            self._grid.addWidget(self.canvases[column], 1, column)
-            self._grid.addWidget(self.captions[column], 2, column)
-            self._grid.setColumnStretch(column, 1)
-        self._grid.addWidget(self.profile, 1, 0)
-        self._grid.addWidget(self.scrubber, 3, 0, 1, 3)
-        tools = QVBoxLayout()
-        tools.setSpacing(3)
-        tools.addStretch()
-        views = self.component, self.wipe, self.line, self.iterations, self.flaws
-        for tool in (*views, self.contrast, self.fit_button, self.pin):
-            tools.addWidget(tool)
-        tools.addStretch()
-        row = QHBoxLayout(self)
-        row.setContentsMargins(0, 0, 0, 0)
-        panes = QVBoxLayout()
-        panes.addStretch()
-        panes.addLayout(self._grid, 1)
-        panes.addStretch()
-        row.addLayout(panes, 1)
-        row.addLayout(tools)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(2)
+        column.addWidget(grid, 1)
+        column.addWidget(self.scrubber)
 
     def _connect(self) -> None:
         for changed in (self.slow.ready, self.scrubber.moved, theme.signals.changed):
@@ -256,25 +213,20 @@ class ImageArea(QWidget):
         self.choosers[1].chosen.connect(self._choose)
         self.choosers[2].chosen.connect(self.compare_with)
         self.component.currentIndexChanged.connect(self._arrange)
-        self.wipe.toggled.connect(self._arrange)
         self.line.toggled.connect(self._arrange)
         self.iterations.clicked.connect(lambda on: self.frames_requested.emit() if on else self.set_frames([]))
         self.flaws.clicked.connect(self.refresh)
         self.contrast.clicked.connect(lambda: self.contrast_popup.open_beside(self.contrast))
-        self.fit_button.clicked.connect(self.fit)
+        for slot, canvas in zip(SLOTS, self.canvases, strict=True):
+            canvas.double_clicked.connect(lambda slot=slot: self.ask_to_maximise(slot))
         self.pin.clicked.connect(self.pin_requested)
 
     def _arrange(self) -> None:
         self._maker.component = list(COMPONENTS)[self.component.currentIndex()]
-        wipe, profile = self.wipe.isChecked(), self.line.isChecked()
-        self._grid.addWidget(self.canvases[1], 1, 1, 1, 2 if wipe else 1)
-        self.canvases[2].setVisible(not wipe)
-        self.canvases[0].setVisible(not profile)
-        self.profile.setVisible(profile)
+        profile = self.line.isChecked()
         if profile != bool(self.lens.line):
             reach = QPointF(0.4 * self.lens.shape[1] / self.lens.zoom, 0)
             self.lens.line = [self.lens.centre - reach, self.lens.centre + reach] if profile else []
-        self._limit_height()
         self.refresh()
 
     def _choose(self, key: PickKey) -> None:
@@ -294,7 +246,7 @@ class ImageArea(QWidget):
             return self._maker.plain(*self._preview)
         if self.shown:
             return self._maker.entry(self._entries[self.shown])
-        return Pane("Result", message="Press Tune to reconstruct")
+        return Pane("Result", message=Pane.message if self._is_awaited else "Press Tune to reconstruct")
 
     def _comparisons(self, scrubbing: bool) -> dict[PaneContent, tuple[str, str]]:
         images: dict[PaneContent, tuple[str, str]] = {} if self._maker.truth is None else {"truth": ("Truth", "")}
@@ -305,6 +257,7 @@ class ImageArea(QWidget):
         images["difference"] = f"Difference from {(images | entries)[self._reference][0]}", ""
         images["residual"] = "Residual y − A x", ""
         if scrubbing:
+            images["step"] = "Data step z", ""
             images["removed"] = "Removed, z − x", ""
         return images | entries
 
@@ -313,6 +266,8 @@ class ImageArea(QWidget):
         match choice:
             case "measured":
                 return measured
+            case "step":
+                return left
             case "truth":
                 return maker.plain("Truth", maker.truth, caption="Used for scoring only")
             case "residual":
@@ -330,11 +285,16 @@ class ImageArea(QWidget):
             ground = [measured.picture] if pane.region and measured.picture else []
             return [*ground, pane.picture] if pane.picture else []
 
-        for canvas, caption, pane in zip(self.canvases, self.captions, self.panes, strict=True):
-            wiped = self.wipe.isChecked() and canvas is self.canvases[1]
-            canvas.show_layers(layers(pane), layers(self.panes[2]) if wiped else [], pane.message)
-            canvas.show_flaws(self._flawed if pane is measured and self.flaws.isChecked() else None)
-            caption.setText("" if self.lens.line and canvas is self.canvases[0] else pane.caption)
+        grid = self.grid
+        # Someone who asked for no details is spared the parameters, though not the scores.
+        is_captioned = self._layout.details or self._maker.truth is not None
+        for index, (canvas, caption, pane) in enumerate(zip(self.canvases, self.captions, self.panes, strict=True)):
+            left, right = (self.panes[each] for each in grid.order) if grid.is_wiped else (None, pane)
+            canvas.show_layers(layers(right), layers(left) if left else [], right.message)
+            canvas.show_flaws(self._flawed if measured in (left, right) and self.flaws.isChecked() else None)
+            canvas.names_region = index == (RESULT if grid.is_wiped else grid.order[0])
+            caption.setText(pane.caption if is_captioned else "")
+        grid.place()
         self.profile.set_pictures([(pane.title, pane.picture) for pane in self.panes if pane.picture])
 
     def _ask_for_images(self, *choices: PaneContent | None) -> None:

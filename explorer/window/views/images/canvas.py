@@ -14,10 +14,13 @@ from explorer.window.views.plots.axis import number_text
 from explorer.window.widgets import theme
 from explorer.window.widgets.small import ARROWS
 
+Rendered = dict[tuple[object, ...], QImage]  # by all that a rendering depends on
 GRIP = 10  # how near, in screen pixels, the pointer must be to take hold of a handle
 FEWEST_PIXELS = 6  # across the view at the deepest zoom
 OVERLAY = QColor("#ffd23f")
+ZOOM_STEP = 1.5
 FLAW = QColor("#ff1fd2")
+SMOOTH_UNTIL = 6  # screen pixels for each of the image; from there on each shows as a square
 SMALLEST_MARK = 3  # in screen pixels, so that one flawed pixel of a large image shows
 
 
@@ -45,12 +48,16 @@ class Lens(QObject):
         middle, reach = low + self.level * (high - low), self.window * (high - low) / 2
         return middle - reach, middle + reach
 
-    def look(self, centre: QPointF, zoom: float) -> None:
+    def look(self, centre: QPointF, zoom: float, least_zoom: float = 1) -> None:
         height, width = self.shape
-        self.zoom = min(max(zoom, 1), max(self.shape) / FEWEST_PIXELS)
-        x, y = width / 2 / self.zoom, height / 2 / self.zoom
-        self.centre = QPointF(min(max(centre.x(), x), width - x), min(max(centre.y(), y), height - y))
+        self.zoom = min(max(zoom, min(least_zoom, self.zoom)), max(max(self.shape) / FEWEST_PIXELS, 1))
+        self.centre = self.held_inside(centre, width / self.zoom, height / self.zoom)
         self.changed.emit()
+
+    def held_inside(self, centre: QPointF, width: float, height: float) -> QPointF:
+        """The nearest centre for a view of this size that shows as much of the image as it can."""
+        x, y = min(width, self.shape[1]) / 2, min(height, self.shape[0]) / 2
+        return QPointF(min(max(centre.x(), x), self.shape[1] - x), min(max(centre.y(), y), self.shape[0] - y))
 
     def fit(self) -> None:
         self.look(self.centre, 1)
@@ -74,23 +81,25 @@ class Lens(QObject):
 
 
 class Canvas(QWidget):
+    double_clicked = Signal()
+
     def __init__(self, lens: Lens, name: str) -> None:
         super().__init__()
         self.lens = lens
         self.layers: list[Picture] = []  # from the bottom up
-        self.beyond: list[Picture] = []  # shown in their place to the right of the wipe, if any
+        self.beyond: list[Picture] = []  # shown in their place to the left of the wipe, if any
         self.message = ""
         self.flaws: np.ndarray | None = None  # the pixels to mark
         self.names_region = False
+        self.is_smooth = True  # whether a small enlargement interpolates
         self.wipe = 0.5  # as a part of the visible image's width
         self._drag: Callable[[QPointF], None] | None = None
         self._region_before: Region | None = None
-        self._rendered: dict[tuple[object, ...], QImage] = {}
+        self._rendered: Rendered = {}
         self.setAccessibleName(name)
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
-        self.setMinimumSize(90, 90)
         lens.changed.connect(self.update)
 
     def sizeHint(self) -> QSize:
@@ -108,20 +117,29 @@ class Canvas(QWidget):
     @property
     def scale(self) -> float:
         """Screen pixels per image pixel."""
-        return self.lens.zoom * min(self.height() / self.lens.shape[0], self.width() / self.lens.shape[1])
+        return self.lens.zoom * max(min(self.height() / self.lens.shape[0], self.width() / self.lens.shape[1]), 1e-6)
+
+    @property
+    def centre(self) -> QPointF:
+        """The lens's, moved so that a zoomed image fills a canvas of another shape."""
+        return self.lens.held_inside(self.lens.centre, self.width() / self.scale, self.height() / self.scale)
 
     def to_screen(self, point: QPointF) -> QPointF:
-        return (point - self.lens.centre) * self.scale + QRectF(self.rect()).center()
+        return (point - self.centre) * self.scale + QRectF(self.rect()).center()
 
     def to_image(self, point: QPointF) -> QPointF:
-        return (point - QRectF(self.rect()).center()) / self.scale + self.lens.centre
+        return (point - QRectF(self.rect()).center()) / self.scale + self.centre
+
+    def frame(self) -> QRectF:
+        """The part of the canvas that the image covers."""
+        return self._on_screen(Region(0, 0, *self.lens.shape)).intersected(QRectF(self.rect()))
 
     def readout(self) -> str:
         """The position and value under the pointer, wherever among the linked canvases it is."""
         if (point := self.lens.pointer) is None:
             return ""
         row, column = math.floor(point.y()), math.floor(point.x())
-        layers = self.beyond if self.beyond and self.to_screen(point).x() > self._wipe_x() else self.layers
+        layers = self.beyond if self.beyond and self.to_screen(point).x() < self._wipe_x() else self.layers
         for picture in reversed(layers):
             if (values := picture.at(row, column)) is not None:
                 return f"x {column}, y {row}:  " + "  ".join(number_text(float(value)) for value in values)
@@ -130,33 +148,34 @@ class Canvas(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         previous, self._rendered = self._rendered, {}
         with QPainter(self) as painter:
-            frame = self._frame() if self.layers or self.beyond else self._empty_frame()
-            painter.fillRect(frame, QColor(theme.current().surface))
-            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, self.scale < 4)
-            for picture in self.layers:
-                self._draw(painter, picture, previous)
+            painter.fillRect(self.rect(), QColor(theme.current().backdrop))
+            painter.setRenderHint(
+                QPainter.RenderHint.SmoothPixmapTransform, self.is_smooth and self.scale < SMOOTH_UNTIL
+            )
+            divide = round(self._wipe_x()) if self.beyond else 0
+            left, right = self.rect().adjusted(0, 0, divide - self.width(), 0), self.rect().adjusted(divide, 0, 0, 0)
+            for pictures, side in ((self.beyond, left), (self.layers, right)):
+                painter.setClipRect(side)
+                for picture in pictures:
+                    self._draw(painter, picture, QRectF(side), previous)
+            painter.setClipping(False)
             if self.flaws is not None:
                 self._draw_flaws(painter, self.flaws, previous)
-            if self.beyond:
-                painter.setClipRect(QRectF(self._wipe_x(), 0, self.width(), self.height()))
-                painter.fillRect(frame, QColor(theme.current().surface))
-                for picture in self.beyond:
-                    self._draw(painter, picture, previous)
-                painter.setClipping(False)
-            painter.setPen(QColor(theme.current().accent if self.hasFocus() else theme.current().line))
-            painter.drawRect(frame.toRect().adjusted(0, 0, -1, -1))
-            if self.layers:
-                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-                self._draw_overlays(painter, frame)
-            else:
+            if self.hasFocus():
+                painter.setPen(QColor(theme.current().accent))
+                painter.drawRect(self.rect().adjusted(0, 0, -1, -1))
+            if not self.layers:
                 painter.setPen(QColor(theme.current().muted))
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
-                painter.drawText(frame.adjusted(10, 0, -10, 0), flags, self.message)
+                painter.drawText(right.adjusted(10, 0, -10, 0), flags, self.message)
+            if self.layers or self.beyond:
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+                self._draw_overlays(painter, self.frame())
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         under, before = self.to_image(event.position()), self.lens.zoom
         self.lens.look(self.lens.centre, before * 1.25 ** (event.angleDelta().y() / 120))
-        self.lens.look(self.lens.centre + under - self.to_image(event.position()), self.lens.zoom)
+        self.lens.look(self.centre + under - self.to_image(event.position()), self.lens.zoom)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         lens, start = self.lens, event.position()
@@ -183,10 +202,8 @@ class Canvas(QWidget):
         self._drag = None
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        if self.lens.zoom > 1:
-            self.lens.fit()
-        else:
-            self.lens.look(self.to_image(event.position()), max(3, 1 / self.scale))
+        if event.button() == Qt.MouseButton.LeftButton:
+            self.double_clicked.emit()
 
     def leaveEvent(self, event: QEvent) -> None:
         self.lens.pointer = None
@@ -200,8 +217,8 @@ class Canvas(QWidget):
                 lens.place_region(QPointF(lens.region.left, lens.region.top) + step * lens.region.width / 2)
                 lens.region_moved.emit(lens.region)
             else:
-                lens.look(lens.centre + step * 40 / self.scale, lens.zoom)
-        elif factor := {"+": 1.5, "=": 1.5, "-": 1 / 1.5, "0": 1 / lens.zoom}.get(event.text()):
+                lens.look(self.centre + step * 40 / self.scale, lens.zoom)
+        elif factor := {"+": ZOOM_STEP, "=": ZOOM_STEP, "-": 1 / ZOOM_STEP, "0": 1 / lens.zoom}.get(event.text()):
             lens.look(lens.centre, lens.zoom * factor)
         elif event.text() in (",", "."):
             self._wipe_to(self._wipe_x() + (20 if event.text() == "." else -20))
@@ -223,37 +240,31 @@ class Canvas(QWidget):
             inside = lens.zoom > 1 and box.adjusted(GRIP, GRIP, -GRIP, -GRIP).contains(start)
             if box.adjusted(-GRIP, -GRIP, GRIP, GRIP).contains(start) and not inside:
                 return lambda at: lens.place_region(corner + (at - start) / self.scale), Qt.CursorShape.SizeAllCursor
-        centre = lens.centre
+        if self.beyond and lens.zoom <= 1:  # there is nowhere to pan to
+            return lambda at: self._wipe_to(at.x()), Qt.CursorShape.SplitHCursor
+        centre = self.centre
         return lambda at: lens.look(centre - (at - start) / self.scale, lens.zoom), Qt.CursorShape.CrossCursor
 
     def _on_screen(self, region: Region) -> QRectF:
         corner = QPointF(region.left, region.top)
         return QRectF(self.to_screen(corner), self.to_screen(corner + QPointF(region.width, region.height)))
 
-    def _frame(self) -> QRectF:
-        return self._on_screen(Region(0, 0, *self.lens.shape)).intersected(QRectF(self.rect()))
-
-    def _empty_frame(self) -> QRectF:
-        """The image's outline, unless that is too thin to hold a message."""
-        frame = self._frame()
-        return frame if min(frame.width(), frame.height()) > 80 else QRectF(self.rect())
-
     def _wipe_x(self) -> float:
-        return self._frame().left() + self.wipe * self._frame().width()
+        return self.frame().left() + self.wipe * self.frame().width()
 
     def _wipe_to(self, x: float) -> None:
-        self.wipe = min(max((x - self._frame().left()) / self._frame().width(), 0), 1)
+        self.wipe = min(max((x - self.frame().left()) / self.frame().width(), 0), 1)
         self.update()
 
-    def _seen(self, region: Region, step: int) -> Region | None:
-        """The part of `region` that is on screen."""
-        first, last = self.to_image(QPointF()), self.to_image(QPointF(self.width(), self.height()))
+    def _seen(self, region: Region, step: int, within: QRectF) -> Region | None:
+        """The part of `region` that falls `within` this part of the canvas."""
+        first, last = self.to_image(within.topLeft()), self.to_image(within.bottomRight())
         top, left = int(first.y() // step * step), int(first.x() // step * step)  # on a lattice: no shimmer in a pan
         return overlap(region, Region(top, left, math.ceil(last.y()) - top, math.ceil(last.x()) - left))
 
-    def _draw_flaws(self, painter: QPainter, flaws: np.ndarray, previous: dict[tuple[object, ...], QImage]) -> None:
+    def _draw_flaws(self, painter: QPainter, flaws: np.ndarray, previous: Rendered) -> None:
         step = math.ceil(SMALLEST_MARK / self.scale)
-        if (seen := self._seen(Region(0, 0, *flaws.shape), step)) is None:
+        if (seen := self._seen(Region(0, 0, *flaws.shape), step, QRectF(self.rect()))) is None:
             return
         key = ("flaws", seen, step)
         image = self._rendered[key] = previous[key] if key in previous else marks(flaws[seen.slices], step, FLAW)
@@ -262,9 +273,9 @@ class Canvas(QWidget):
         painter.drawImage(self._on_screen(seen), image)
         painter.restore()
 
-    def _draw(self, painter: QPainter, picture: Picture, previous: dict[tuple[object, ...], QImage]) -> None:
+    def _draw(self, painter: QPainter, picture: Picture, within: QRectF, previous: Rendered) -> None:
         step = max(round(1 / (self.scale * self.devicePixelRatioF())), 1)
-        seen = self._seen(picture.region, step)
+        seen = self._seen(picture.region, step, within)
         if seen is not None:
             key = (picture, seen, step, picture.levels or self.lens.levels)
             image = previous[key] if key in previous else picture.within(seen).rendered(step, self.lens.levels)
@@ -272,7 +283,7 @@ class Canvas(QWidget):
             painter.drawImage(self._on_screen(seen), image)
 
     def _draw_overlays(self, painter: QPainter, frame: QRectF) -> None:
-        lens, wipe = self.lens, QPointF(self._wipe_x(), frame.center().y())
+        lens = self.lens
         for pen in (QPen(QColor(0, 0, 0, 150), 4), QPen(OVERLAY, 2)):  # a dark edge, to show on any picture
             painter.setPen(pen)
             painter.setBrush(Qt.BrushStyle.NoBrush)
@@ -284,9 +295,8 @@ class Canvas(QWidget):
                 painter.drawLine(start, end)
                 painter.drawEllipse(start, 5, 5)
                 painter.drawRect(QRectF(end.x() - 4, end.y() - 4, 8, 8))
-            if self.beyond:
-                painter.drawLine(QLineF(wipe.x(), frame.top(), wipe.x(), frame.bottom()))
-                painter.drawRoundedRect(QRectF(wipe.x() - 4, wipe.y() - 14, 8, 28), 4, 4)
+        if self.beyond:
+            _draw_wipe(painter, self._wipe_x(), frame)
         if self.names_region and lens.region and (box := self._on_screen(lens.region)).intersects(frame):
             self._draw_chip(painter, "Tuned here", box.topLeft() - QPointF(2, 3), frame)
         if text := self.readout():
@@ -299,3 +309,16 @@ class Canvas(QWidget):
         painter.fillRect(box, QColor(0, 0, 0, 180))
         painter.setPen(Qt.GlobalColor.white)
         painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
+
+
+def _draw_wipe(painter: QPainter, x: float, frame: QRectF) -> None:
+    middle, shade = QPointF(x, frame.center().y()), QColor(0, 0, 0, 130)
+    painter.setBrush(Qt.GlobalColor.white)
+    for pen in (QPen(shade, 3.5), QPen(Qt.GlobalColor.white, 1.5)):
+        painter.setPen(pen)
+        painter.drawLine(QLineF(x, frame.top() + 1, x, frame.bottom() - 1))
+        painter.drawEllipse(middle, 13, 13)
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(QColor(theme.LIGHT.text))
+    for way in (-1, 1):
+        painter.drawPolygon([middle + QPointF(way * across, down) for across, down in ((3, -5), (9, 0), (3, 5))])

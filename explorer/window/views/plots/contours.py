@@ -132,6 +132,10 @@ class Legend(pg.GraphicsWidget):
         self.setFixedWidth(max(map(metrics.horizontalAdvance, texts)) + 1.6 * metrics.height())
         self.update()
 
+    @property
+    def least_height(self) -> float:
+        return (1.6 + len(self.marks) + 2 * bool(self.bands)) * QFontMetricsF(theme.small_font()).height()
+
     def paint(self, painter: QPainter, *_: Any) -> None:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setFont(theme.small_font())

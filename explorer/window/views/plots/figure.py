@@ -4,7 +4,7 @@ import html
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QBuffer, QDeadlineTimer, QMarginsF, QPointF, QRectF, QSizeF, Qt, QTimer, Signal
+from PySide6.QtCore import QBuffer, QDeadlineTimer, QMarginsF, QPointF, QRectF, QSize, QSizeF, Qt, QTimer, Signal
 from PySide6.QtGui import (
     QColor,
     QContextMenuEvent,
@@ -30,6 +30,8 @@ from explorer.window.widgets import theme
 from explorer.window.widgets.prompts import ask_save
 from explorer.window.widgets.small import explain
 
+SECOND_CLICK_MS = 250
+LEAST_WIDTH = 14  # in line heights
 LIVE_PACE_MS = 400  # for plots that follow a search, which they would otherwise slow down
 PNG_SCALE = 3
 FORMATS = {".png": "PNG image", ".svg": "SVG drawing", ".pdf": "PDF document"}
@@ -54,13 +56,20 @@ def figures_in(widget: QWidget) -> list["Figure"]:
 class Figure(pg.GraphicsLayoutWidget):
     """One or more plots. A subclass keeps its data, calls `request_redraw`, and draws in `redraw`."""
 
-    clicked = Signal(QPointF)  # in the scene
+    least_lines = 10  # its least height, in lines of text
+    clicked = Signal(QPointF)  # in the scene, once it is clear that no second click follows
+    part_chosen = Signal(str)  # by a double click: the name of one of several plots, or "" for the whole figure
 
     def __init__(self, name: str, pace_ms: int = 60) -> None:
         """A requested redraw comes at once after a rest, and otherwise `pace_ms` after the last."""
         super().__init__()
         self.name = name
         self.message = ""
+        self.only = ""  # the name of the one plot to show, if not all
+        self.click_timer = QTimer(self, singleShot=True)
+        self.click_timer.timeout.connect(lambda: self.clicked.emit(self._pressed_at or QPointF()))
+        self._pressed_at: QPointF | None = None
+        self._parts: dict[str, tuple[Plot, int, int]] = {}  # by name, with the row and the column
         self._stale = True
         self._pace_ms, self._rested = pace_ms, QDeadlineTimer(0)
         self._timer = QTimer(self, singleShot=True)
@@ -79,8 +88,10 @@ class Figure(pg.GraphicsLayoutWidget):
         y: str = "",
         log_x: bool = False,
         log_y: bool = False,
+        name: str = "",
     ) -> Plot:
         plot = Plot()
+        self._parts[name or str(len(self._parts))] = plot, row, col
         self.ci.addItem(plot, row, col)
         plot.setLogMode(log_x, log_y)
         plot.setTitle(html.escape(title) or None)
@@ -93,6 +104,28 @@ class Figure(pg.GraphicsLayoutWidget):
         legend = plot.addLegend(offset=(-6, 6), verticalSpacing=-6)
         plot.restyle()
         return legend
+
+    def parts(self) -> dict[str, Plot]:
+        """The plots that could be shown alone, by name."""
+        return {name: plot for name, (plot, _, _) in self._parts.items()}
+
+    def narrow(self, path: list[str]) -> None:
+        """Show only the plot that `path` names, or all of them."""
+        only = path[0] if path else ""
+        if only != self.only:
+            self.only = only
+            self.show_parts()
+            self.request_redraw()
+
+    def show_parts(self) -> None:
+        offered = self.parts() or self._parts
+        shown = [self.only] if self.only in offered else list(offered)
+        for name, (plot, row, column) in self._parts.items():
+            if name in shown and plot not in self.ci.items:
+                self.ci.addItem(plot, row, column)
+                plot.restyle()
+            elif name not in shown and plot in self.ci.items:
+                self.ci.removeItem(plot)
 
     def redraw(self) -> None:
         """Bring the items up to date, taking colours from `theme` afresh."""
@@ -169,12 +202,28 @@ class Figure(pg.GraphicsLayoutWidget):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         super().mousePressEvent(event)
         event.accept()
+        is_left = event.button() == Qt.MouseButton.LeftButton
+        self._pressed_at = self.mapToScene(event.position().toPoint()) if is_left else None
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self.click_timer.stop()
+        self._pressed_at = None
+        self.choose_part_at(event.position())
+
+    def choose_part_at(self, position: QPointF) -> None:
+        at = self.mapToScene(position.toPoint())
+        shown = {name: plot for name, plot in self.parts().items() if plot in self.ci.items}
+        under = (name for name, plot in shown.items() if plot.sceneBoundingRect().contains(at))
+        self.part_chosen.emit(next(under, "") if len(shown) > 1 else self.only)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         super().mouseReleaseEvent(event)
         event.accept()
-        if event.button() == Qt.MouseButton.LeftButton:
-            self.clicked.emit(self.mapToScene(event.position().toPoint()))
+        if self._pressed_at is not None:
+            self.click_timer.start(SECOND_CLICK_MS)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(LEAST_WIDTH, self.least_lines) * self.fontMetrics().height()
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         super().resizeEvent(event)

@@ -115,6 +115,9 @@ class Curves(Figure):
         self._results, self._focus, self._metric = results, focus, metric
         self.request_redraw()
 
+    def parts(self) -> dict[str, Plot]:
+        return {name: track.plot for name, track in self.tracks.items()}
+
     def redraw(self) -> None:
         results, runs = self._results, self._runs
         runs.follow(results)
@@ -124,7 +127,7 @@ class Curves(Figure):
             return
         self.set_message("")
         deciding = results.summary.criterion if results.summary else "gcv"
-        self._arrange(runs.featured(deciding, self._metric))
+        self._arrange([self.only] if self.only in runs.names else runs.featured(deciding, self._metric))
         newest = runs.through(runs.newest.parameters)
         result = results.picks["result"].evaluation.parameters if "result" in results.picks else None
         self._chosen = next(filter(None, map(runs.through, (self._focus, result))), newest)

@@ -12,7 +12,7 @@ from engine.methods.pnp.parameters import AXES, Axis, PnpParameters
 from engine.methods.pnp.planes import PAIRS, Pair, Plane, plane, search_path
 from engine.records import Evaluation, Results, judge_of
 from engine.settings import LABELS, METHODS, METRICS, Metric, Parameters
-from explorer.window.views.plots.axis import number_text
+from explorer.window.views.plots.axis import Plot, number_text
 from explorer.window.views.plots.contours import Bands, Legend
 from explorer.window.views.plots.figure import LIVE_PACE_MS, Figure
 from explorer.window.views.pnp.plane_plot import PlanePlot, placed
@@ -46,6 +46,9 @@ class Planes(Figure):
         self.ci.setContentsMargins(6, 10, 2, 4)
         self.scene().sigMouseMoved.connect(self._hover)
         self.clicked.connect(self._click)
+
+    def parts(self) -> dict[str, Plot]:
+        return {"-".join(plot.pair): plot for plot in self.plots}
 
     def redraw(self) -> None:
         results, centre = self.results, self.centre
@@ -214,7 +217,8 @@ class Landscape(QWidget):
     @property
     def pairs(self) -> tuple[Pair, ...]:
         index = self.pair_choice.currentIndex()
-        return tuple(PAIRS[index : index + 1] or PAIRS)
+        alone = [pair for pair in PAIRS if "-".join(pair) == self.figure.only]
+        return tuple(alone or PAIRS[index : index + 1] or PAIRS)
 
     @property
     def centre(self) -> PnpParameters | None:
@@ -222,6 +226,13 @@ class Landscape(QWidget):
         pick = picks.get("oracle" if self.centre_choice.currentIndex() else "result", picks.get("result"))
         parameters = pick.evaluation.parameters if pick else None
         return parameters if isinstance(parameters, PnpParameters) else None
+
+    def narrow(self, path: list[str]) -> None:
+        before = self.pairs
+        self.figure.narrow(path)
+        self.pair_choice.setEnabled(not path)
+        if self.pairs != before:
+            self._choose_planes()
 
     def set_results(self, results: Results | None, metric: Metric = "psnr") -> None:
         figure = self.figure

@@ -13,7 +13,8 @@ from explorer.window.workers.jobs import PlotRequest
 
 
 class PnpView(QSplitter):
-    tip = "The criteria against the iteration, and over the parameters"
+    part_chosen = Signal(str)  # for maximising
+    room_wanted = Signal()  # for six planes
     parameters_chosen = Signal(object)
     plots_wanted = Signal(str)  # the method
 
@@ -22,6 +23,9 @@ class PnpView(QSplitter):
         self.curves, self.landscape = Curves(), Landscape()
         self._results: Results | None = None
         self._metric: Metric = "psnr"
+        self._only = ""
+        self.setWindowTitle("PnP")
+        self.setAccessibleDescription("The criteria against the iteration, and over the parameters")
         self.addWidget(self.curves)
         self.addWidget(self.landscape)
         self.setSizes([1000, 1000])
@@ -29,6 +33,15 @@ class PnpView(QSplitter):
         self.curves.point_chosen.connect(self.parameters_chosen)
         self.landscape.point_chosen.connect(self.parameters_chosen)
         self.landscape.planes_wanted.connect(lambda: self.plots_wanted.emit(PnpParameters.method))
+        self.landscape.pair_choice.currentIndexChanged.connect(self._follow_planes)
+        self.curves.part_chosen.connect(lambda name: self.part_chosen.emit(f"curves/{name}"))
+        self.landscape.figure.part_chosen.connect(lambda name: self.part_chosen.emit(f"landscape/{name}"))
+
+    def narrow(self, path: list[str]) -> None:
+        self._only = path[0] if path else ""
+        self.curves.narrow(path[1:] if self._only == "curves" else [])
+        self.landscape.narrow(path[1:] if self._only == "landscape" else [])
+        self._show_figures()
 
     def set_results(self, results: Results | None, metric: Metric) -> None:
         self._results, self._metric = results, metric
@@ -44,3 +57,12 @@ class PnpView(QSplitter):
         centre, shown = self.landscape.centre, self.landscape.pairs
         others = tuple(pair for pair in PAIRS if pair not in shown)
         return [PlotRequest(centre, pairs) for pairs in (shown, others) if centre and pairs]
+
+    def _show_figures(self) -> None:
+        self.curves.setVisible(self._only == "curves" or not (self._only or len(self.landscape.pairs) > 1))
+        self.landscape.setVisible(self._only != "curves")
+
+    def _follow_planes(self) -> None:
+        self._show_figures()
+        if len(self.landscape.pairs) > 1:
+            self.room_wanted.emit()

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QPointF, Signal
 
 # isort: split
 import pyqtgraph as pg
@@ -22,6 +22,7 @@ from explorer.window.widgets import theme
 MARKED = (*METHODS[TikhonovParameters.method].criteria[1:], "oracle")
 CURVES = ("gcv", "sure", "heldout")
 SCORE_AXES = {"psnr": "PSNR (dB)", "ssim": "SSIM"}
+UNTUNED = "Tune with Tikhonov to see the L-curve, the criteria, and the λ that each of them picks."
 MARGIN = 1.5  # decades shown to either side of the picks
 HIGHEST_RATIO = 2.5  # of a criterion to its minimum, at the top of the plot
 
@@ -75,16 +76,16 @@ class _Clickable(Figure):
         self.key = Legend()
         self._targets: dict[Plot, tuple[np.ndarray, list[Point]]] = {}
         self.setToolTip("Click near a point to see its image")
-        self.scene().sigMouseClicked.connect(self._choose)
+        self.clicked.connect(self._choose)
 
     def set_results(self, results: Results | None, metric: Metric) -> None:
         self.results, self.scored_by = results, metric
         self.request_redraw()
 
-    def _choose(self, event: Any) -> None:
+    def _choose(self, position: QPointF) -> None:
         for plot, (places, points) in self._targets.items():
-            if event.button() == Qt.MouseButton.LeftButton and plot.vb.sceneBoundingRect().contains(event.scenePos()):
-                at = plot.vb.mapSceneToView(event.scenePos())
+            if plot in self.ci.items and plot.vb.sceneBoundingRect().contains(position):
+                at = plot.vb.mapSceneToView(position)
                 offsets = (places - (at.x(), at.y())[: places.shape[1]]) / plot.vb.viewPixelSize()[: places.shape[1]]
                 self.chosen.emit(points[np.nan_to_num(np.sum(offsets**2, axis=1), nan=np.inf).argmin()].parameters)
 
@@ -94,12 +95,14 @@ class CriteriaPlots(_Clickable):
 
     def __init__(self) -> None:
         super().__init__("L-curve and criteria")
-        self.corner = self.add_plot(0, 0, "L-curve", "Residual ‖Ax − y‖", "Penalty ‖Lx‖", log_x=True, log_y=True)
-        self.criteria = self.add_plot(0, 1, "Criteria", "Weight λ", "Ratio to the minimum", log_x=True)
-        self.error = self.add_plot(0, 2, "True error", "Weight λ", SCORE_AXES[self.scored_by], log_x=True)
+        self.corner = self.add_plot(0, 0, "L-curve", "Residual ‖Ax − y‖", "Penalty ‖Lx‖", True, True, "lcurve")
+        self.criteria = self.add_plot(0, 1, "Criteria", "Weight λ", "Ratio to least", log_x=True, name="criteria")
+        self.error = self.add_plot(0, 2, "True error", "Weight λ", SCORE_AXES["psnr"], log_x=True, name="error")
+        self._has_truth = True
         self.ci.addItem(self.key, 0, 3)
         self.setToolTip(f"{self.toolTip()}. Several λ grow together here, and the weight is their root sum of squares.")
         self.noisy_parts = 1  # of one measured value: 2 where it is complex
+        self.is_awaited = False  # whether a tuning is on its way
         self._lines = [pg.InfiniteLine() for _ in range(2)]
         self._dot = pg.ScatterPlotItem()
         self._slider = TikhonovParameters((0,), ("",))
@@ -120,7 +123,7 @@ class CriteriaPlots(_Clickable):
         self._targets, results = {}, self.results or Results()
         points, curve = _points(results), _curve(results)
         if len(curve) < 3 or results.summary is None:
-            self.set_message("Tune with Tikhonov to see the L-curve, the criteria, and the λ that each of them picks.")
+            self.set_message("Computing…" if self.is_awaited else UNTUNED)
             return
         self.set_message("")
         chosen = {name: results.picks[name].evaluation.parameters for name in MARKED if name in results.picks}
@@ -155,7 +158,8 @@ class CriteriaPlots(_Clickable):
         self.criteria.setRange(xRange=(x[0], x[-1]), yRange=(0.9, HIGHEST_RATIO), padding=0.03)
 
         scores = values(self.scored_by)
-        self._show_error(has_truth := bool(np.isfinite(scores).any()))
+        self._has_truth = has_truth = bool(np.isfinite(scores).any())
+        self.show_parts()
         if has_truth:
             self.error.setLabel("left", SCORE_AXES[self.scored_by])
             self.error.vb.addItem(pg.PlotCurveItem(x, scores, pen=ink, connect="finite"))
@@ -169,12 +173,8 @@ class CriteriaPlots(_Clickable):
         self._targets = {self.corner: (self._path[1:].T, curve), self.criteria: (x[:, None], curve)}
         self._targets |= {self.error: (x[:, None], curve)} if has_truth else {}
 
-    def _show_error(self, shown: bool) -> None:
-        if shown and self.error not in self.ci.items:
-            self.ci.addItem(self.error, 0, 2)
-            self.error.restyle()
-        elif not shown and self.error in self.ci.items:
-            self.ci.removeItem(self.error)
+    def parts(self) -> dict[str, Plot]:
+        return {name: plot for name, plot in super().parts().items() if self._has_truth or plot is not self.error}
 
 
 def _along(points: Iterable[Point], direction: Sequence[float]) -> list[Point]:
@@ -204,6 +204,9 @@ class TwoLambdaContours(_Clickable):
         self.keys = [self.key, Legend()]
         for key, column in zip(self.keys, (1, 3), strict=True):
             self.ci.addItem(key, 0, column)
+
+    def parts(self) -> dict[str, Plot]:
+        return {}  # each has a key of its own beside it, so they stay together
 
     def redraw(self) -> None:
         self._targets, results = {}, self.results or Results()

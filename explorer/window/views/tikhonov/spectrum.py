@@ -61,8 +61,8 @@ class _Following(Figure):
 class Filters(_Following):
     def __init__(self) -> None:
         super().__init__("Filter factors and Picard plot")
-        self.factors = self.add_plot(0, 0, "Filter factors", INDEX, "Share kept, φ")
-        self.picard = self.add_plot(0, 1, "Picard plot", INDEX, "Magnitude (median)", log_y=True)
+        self.factors = self.add_plot(0, 0, "Filter factors", INDEX, "Share kept, φ", name="factors")
+        self.picard = self.add_plot(0, 1, "Picard plot", INDEX, "Median size", log_y=True, name="picard")
         self.add_legend(self.picard).setColumnCount(2)
         self.factors.setYRange(0, 1, padding=0.04)
         self.setToolTip(
@@ -89,8 +89,8 @@ class Signals(_Following):
         super().__init__("One row as a signal")
         self.truth: np.ndarray | None = None
         self.row = 0
-        self.profile = self.add_plot(0, 0, "This row of the image", "Column", "Value")
-        self.alone = self.add_plot(0, 1, "The row alone: 1-D deconvolution", "Sample", "Value")
+        self.profile = self.add_plot(0, 0, "This row of the image", "Column", "Value", name="profile")
+        self.alone = self.add_plot(0, 1, "The row alone: 1-D deconvolution", "Sample", "Value", name="alone")
         for plot in (self.profile, self.alone):
             self.add_legend(plot).setColumnCount(4)
         self.setToolTip(

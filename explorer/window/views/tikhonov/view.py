@@ -32,7 +32,7 @@ PAGES = {
 
 
 class TikhonovView(QWidget):
-    tip = "The λ slider, the L-curve and the filter"
+    part_chosen = Signal(str)  # for maximising
     previewed = Signal(object, str, bool)  # an image, its label, and whether the user asked for it
     parameters_chosen = Signal(object)
     learn_requested = Signal()
@@ -51,20 +51,25 @@ class TikhonovView(QWidget):
         self.choice, self.filters, self.plane, self.signals = CriteriaPlots(), Filters(), TwoLambdaContours(), Signals()
         self.pages, self.switch = QStackedWidget(), Switch(PAGES)
         for name in PAGES:
-            self.pages.addWidget(getattr(self, name))
+            self.pages.addWidget(figure := getattr(self, name))
+            figure.part_chosen.connect(lambda part, name=name: self.part_chosen.emit(f"{name}/{part}"))
+        self.setWindowTitle("Tikhonov")
+        self.setAccessibleDescription("The λ slider, the L-curve and the filter")
         self.row = Number("The row of the image to show", 0, 0, integer=True)
         self.row.setAccessibleName("Row")
         self._row_field = row(label("Row", wrap=False), self.row)
         self.suggest = button("Suggested", "Move λ to a safe choice made from the data", self._suggest)
         self.naive = button("Naive inverse", "λ = 0: undo the operator with no regularisation", self._invert)
         self.learn = button("Learn…", "Learn λ from example images", self.learn_requested.emit)
-        top, self._sliders, column = QHBoxLayout(), QHBoxLayout(), QVBoxLayout(self)
+        self._buttons = QWidget()
+        top, self._sliders, column = QHBoxLayout(self._buttons), QHBoxLayout(), QVBoxLayout(self)
+        top.setContentsMargins(0, 0, 0, 0)
         for widget in (self.switch, self._row_field, self.suggest, self.naive, self.learn):
             top.addWidget(widget)
         top.insertStretch(2, 1)
         column.setContentsMargins(4, 4, 4, 0)
         column.setSpacing(4)
-        column.addLayout(top)
+        column.addWidget(self._buttons)
         column.addLayout(self._sliders)
         column.addWidget(self.pages, 1)
 
@@ -115,7 +120,7 @@ class TikhonovView(QWidget):
         self.plane.set_results(results, metric)
         picks = results.picks if results and self.preview else {}
         latest: dict[str, object] = {
-            name: picks[name].evaluation.parameters for name in ("result", "manual") if name in picks
+            name: picks[name].evaluation.parameters for name in ("result", "manual", "learned") if name in picks
         }
         news = [parameters for name, parameters in latest.items() if parameters != self._followed.get(name)]
         self._followed = latest
@@ -133,6 +138,18 @@ class TikhonovView(QWidget):
         self.pages.setCurrentWidget(getattr(self, name))
         self._row_field.setVisible(name == "signals")
         self._follow_sliders()
+
+    def narrow(self, path: list[str]) -> None:
+        self._buttons.setVisible(not path)
+        for name in PAGES:
+            getattr(self, name).narrow(path[1:] if name in path[:1] else [])
+        if path:
+            self.show_page(path[0])
+
+    def set_awaited(self, is_awaited: bool) -> None:
+        if is_awaited != self.choice.is_awaited:
+            self.choice.is_awaited = is_awaited
+            self.choice.request_redraw()
 
     def shutdown(self) -> None:
         self._settling.stop()

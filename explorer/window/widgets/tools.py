@@ -1,0 +1,44 @@
+"""Buttons with an icon, for the toolbar."""
+
+import qtawesome
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QFontMetrics
+from PySide6.QtWidgets import QApplication, QToolButton
+
+from explorer.window.widgets import theme
+from explorer.window.widgets.small import plain_tip
+
+ICON_LINES = 1.25
+
+
+class Tool(QToolButton):
+    """`glyph` names one of the Material Design Icons."""
+
+    def __init__(self, glyph: str, text: str, tip: str, checkable: bool = False) -> None:
+        super().__init__(autoRaise=True)
+        self._glyph = glyph
+        self.setText(text)
+        self.setToolTip(plain_tip(f"{text}. {tip}"))
+        self.setCheckable(checkable)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setProperty("role", "tool")
+        theme.signals.changed.connect(self._draw_icon)
+        self._draw_icon()
+
+    def set_glyph(self, glyph: str) -> None:
+        if glyph != self._glyph:
+            self._glyph = glyph
+            self._draw_icon()
+
+    @property
+    def shows_text(self) -> bool:
+        return self.toolButtonStyle() != Qt.ToolButtonStyle.ToolButtonIconOnly
+
+    def show_text(self, shown: bool) -> None:
+        styles = Qt.ToolButtonStyle
+        self.setToolButtonStyle(styles.ToolButtonTextBesideIcon if shown else styles.ToolButtonIconOnly)
+
+    def _draw_icon(self) -> None:
+        colours, side = theme.current(), round(ICON_LINES * QFontMetrics(QApplication.font()).height())
+        self.setIcon(qtawesome.icon(f"mdi6.{self._glyph}", color=colours.text, color_disabled=theme.DISABLED))
+        self.setIconSize(QSize(side, side))
