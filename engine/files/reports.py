@@ -1,11 +1,9 @@
 """What a run found, for other programs (JSON, CSV) and for people (HTML)."""
 
 import base64
-import csv
-import io
 import json
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from importlib import resources
 from pathlib import Path
@@ -13,17 +11,21 @@ from typing import Any
 
 import numpy as np
 
-from engine.files.atomic import atomic_write
+from engine.files.figures.comparison import Comparison
+from engine.files.figures.page import Drawing, Page, render
+from engine.files.figures.panels import usual_subjects
+from engine.files.figures.usual import usual_charts
+from engine.files.picks import all_standings
+from engine.files.text import write_csv, write_text
 from engine.files.workspace import Workspace
-from engine.judging.standings import Standing, pin_standing, standings
-from engine.models import model_of
+from engine.judging.standings import Standing, standings
 from engine.problem import size_text
 from engine.records import Evaluation, Results
 from engine.scene import Scene
 from engine.settings import LABELS, METHODS, METRICS
 from engine.stacks.slices import Stack, notes_on_all, overall_scores, source_of, warning_on
 
-PICTURE_SIDE = 1024
+IMAGE_PAGE, PLOT_PAGE = Page(font_size=7, dpi=300), Page(font_size=7, dpi=200)
 
 
 def report(workspace: Workspace, seconds: float | None = None) -> dict[str, Any]:
@@ -74,22 +76,14 @@ def save_evaluations(path: str | Path, workspace: Workspace) -> None:
     write_csv(path, rows)
 
 
-def save_html(path: str | Path, workspace: Workspace, plots: Mapping[str, bytes] = {}, command: str = "") -> None:
-    """One page that needs no other file. `plots` are PNG images by title."""
+def save_html(path: str | Path, workspace: Workspace, comparison: Comparison | None = None, command: str = "") -> None:
+    """One page that needs no other file. `comparison` replaces the usual image figure."""
     import jinja2
 
     _, settings, results = workspace.latest()
     scene, problem = workspace.scene, workspace.scene.problem
-    rows = [row for method, found in workspace.results.items() for row in standings(method, found, settings.metric)] + [
-        pin_standing(label, pin.pick) for label, pin in workspace.pins.items()
-    ]
-    model = model_of(problem)
-    images = [
-        (model.first_image_label, model.first_image()),
-        ("Result", results.picks["result"].image),
-        ("Truth", scene.truth),
-    ]
-    images += [(label, pin.pick.image) for label, pin in workspace.pins.items()]
+    comparison = comparison or Comparison.of([each for each in usual_subjects(workspace) if each.has_image])
+    plots = [(chart.name, _data_address(chart, PLOT_PAGE)) for chart in usual_charts(workspace)]
 
     template = jinja2.Template(resources.files("assets").joinpath("report.html").read_text("utf-8"), autoescape=True)
     page = template.render(
@@ -100,36 +94,18 @@ def save_html(path: str | Path, workspace: Workspace, plots: Mapping[str, bytes]
         results=results,
         candidates=len(_distinct(results)),
         labels=LABELS,
-        rows=rows,
+        rows=all_standings(workspace),
         methods=METHODS,
-        pictures=[(title, _data_address(_png(image / scene.white))) for title, image in images if image is not None],
-        plots=[(title, _data_address(png)) for title, png in plots.items()],
+        comparison=comparison,
+        figure=_data_address(comparison, IMAGE_PAGE),
+        plots=plots,
         command=command,
     )
-    _write_text(path, page)
+    write_text(path, page)
 
 
 def write_json(path: str | Path, content: object) -> None:
-    _write_text(path, json.dumps(content, indent=2, default=np.generic.item) + "\n")
-
-
-def write_csv(path: str | Path, rows: Sequence[Mapping[str, object]]) -> None:
-    """The columns are every key of any row, in order of first appearance."""
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(dict.fromkeys(key for row in rows for key in row)), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows({key: _inert(value) for key, value in row.items()} for row in rows)
-    _write_text(path, text.getvalue(), "utf-8-sig")  # without the mark, Excel reads the system's code page
-
-
-def _inert(cell: object) -> object:
-    """A spreadsheet would run a file name such as "=1+1.png" as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
-
-
-def _write_text(path: str | Path, text: str, encoding: str = "utf-8") -> None:
-    with atomic_write(Path(path)) as temporary:
-        temporary.write_text(text, encoding, errors="replace")  # a file's name need not be valid Unicode
+    write_text(path, json.dumps(content, indent=2, default=np.generic.item) + "\n")
 
 
 def _distinct(results: Results) -> list[Evaluation]:
@@ -150,10 +126,12 @@ def _pick_record(standing: Standing) -> dict[str, Any]:
 def _candidate_rows(results: Results) -> Iterator[dict[str, Any]]:
     """Every candidate's scores are the search's own. A pick's final ones get columns of their own."""
     is_provisional = results.summary is not None and results.summary.held_out
-    for each in _distinct(results):
-        row = {"stage": each.stage, **each.parameters.columns(), **_finite(each.values)}
+    candidates = {each.parameters: each for each in _distinct(results)}
+    for pick in results.picks.values():  # parameters that were only applied are not among the evaluations
+        candidates.setdefault(pick.evaluation.parameters, pick.evaluation)
+    for each in candidates.values():
         picks = {name: pick for name, pick in results.picks.items() if pick.evaluation.parameters == each.parameters}
-        row["picked_by"] = " ".join(picks)
+        row = {"picked_by": " ".join(picks), "stage": each.stage, **each.parameters.columns(), **_finite(each.values)}
         if each.scores:
             row["provisional"] = is_provisional
         for pick in picks.values():
@@ -165,15 +143,5 @@ def _finite(values: Mapping[str, float]) -> dict[str, float | None]:
     return {name: float(value) if math.isfinite(value) else None for name, value in values.items()}
 
 
-def _png(image: np.ndarray) -> bytes:
-    from PIL import Image
-
-    brightness = np.abs(image) if np.iscomplexobj(image) else image
-    picture = Image.fromarray(np.rint(255 * np.nan_to_num(brightness).clip(0, 1)).astype(np.uint8))
-    picture.thumbnail((PICTURE_SIDE, PICTURE_SIDE))
-    picture.save(encoded := io.BytesIO(), "png")
-    return encoded.getvalue()
-
-
-def _data_address(png: bytes) -> str:
-    return "data:image/png;base64," + base64.b64encode(png).decode()
+def _data_address(drawing: Drawing, page: Page) -> str:
+    return "data:image/png;base64," + base64.b64encode(render(drawing, page).content).decode()

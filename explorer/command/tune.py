@@ -13,6 +13,7 @@ from engine.problem import literal_fields
 from engine.records import Job, Results
 from engine.settings import Settings
 from explorer.command import Commands
+from explorer.command.figure import FigureRequest, add_figure
 from explorer.command.progress import shown
 from explorer.command.recipe_options import add_recipe, recipe_from
 from explorer.command.setting_options import add_choice, add_method, setting_files, settings_from
@@ -76,6 +77,12 @@ def _add_reports(parser: ArgumentParser) -> None:
     parser.add_argument("--report", metavar="FILE.json", help="the pick, the noise level, the cost and the scores")
     parser.add_argument("--csv", metavar="FILE.csv", help="every evaluation")
     parser.add_argument("--html", metavar="FILE.html", help="a self-contained report with pictures")
+    parser.add_argument("--picks", metavar="FILE", help="the table of each criterion's pick: .csv, or .tex for LaTeX")
+    add_figure(parser)
+
+
+def _reports(arguments: Namespace) -> list[str | None]:
+    return [arguments.report, arguments.csv, arguments.html, arguments.picks, arguments.figure]
 
 
 def run_tune(arguments: Namespace) -> None:
@@ -91,12 +98,7 @@ def run_tune(arguments: Namespace) -> None:
         raise InputError(
             f"--save-flaws marks the pixels of a measured image, so it has no use for {recipe.model.label}"
         )
-    _check(
-        arguments,
-        [arguments.save, arguments.save_flaws, arguments.report, arguments.csv, arguments.html],
-        inputs,
-        recipe.source,
-    )
+    _check(arguments, [arguments.save, arguments.save_flaws, *_reports(arguments)], inputs, recipe.source)
     scene = load_scene(recipe)
     stack = Stack(sizes, settings, arguments.tune_each) if (sizes := open_axes(scene)) else None
     check_result(arguments.out, scene, sizes, arguments.bits)
@@ -117,7 +119,7 @@ def run_tune(arguments: Namespace) -> None:
 
 
 def run_resume(arguments: Namespace) -> None:
-    workspace, settings, _ = _reopen(arguments, [arguments.report, arguments.csv, arguments.html])
+    workspace, settings, _ = _reopen(arguments, _reports(arguments))
     _check(arguments, [arguments.workspace], [], workspace.scene.recipe.source)
     _search(arguments, workspace, settings, arguments.workspace)
 
@@ -166,12 +168,15 @@ def _check(arguments: Namespace, outputs: Sequence[str | None], inputs: Sequence
 def _search(arguments: Namespace, workspace: "Workspace", settings: Settings, save: str | None) -> None:
     """Tune, going on from the workspace's results if it has any, and write everything that was asked for."""
     from engine.files import reports
+    from engine.files.picks import all_standings, check_table, save_picks
     from engine.files.stack_file import StackFile
     from engine.files.workspace import save_workspace
     from engine.tuning import complete_picks, fill_landscape, tune, warm_up
     from explorer.command.as_text import as_command
 
-    scene = workspace.scene
+    scene, figure = workspace.scene, FigureRequest(arguments, workspace.scene, settings)
+    if arguments.picks:
+        check_table(arguments.picks)
     results = workspace.results.setdefault(settings.method, Results())
     workspace.tuned_with[settings.method] = settings
     stack = workspace.whole_stack
@@ -198,7 +203,8 @@ def _search(arguments: Namespace, workspace: "Workspace", settings: Settings, sa
         result = results.picks["result"].evaluation
         if save and settings.search != "manual":  # the plots that need no choice of a plane, for the window to show
             add(fill_landscape(scene.problem, settings, results.copy(), result.parameters, truth=scene.truth))
-        shows_images, shows_numbers = save or arguments.html, arguments.report or arguments.csv
+        shows_images = save or arguments.html or figure.needs_picks
+        shows_numbers = arguments.report or arguments.csv or arguments.picks
         lacks_numbers = scene.truth is not None or not result.values  # every pick's final scores, or the criteria
         if shows_images or (shows_numbers and lacks_numbers):
             add(complete_picks(scene.problem, settings, results.copy(), scene.truth))
@@ -206,8 +212,13 @@ def _search(arguments: Namespace, workspace: "Workspace", settings: Settings, sa
             reports.save_report(arguments.report, workspace, seconds)
         if arguments.csv:
             reports.save_evaluations(arguments.csv, workspace)
+        if arguments.picks:
+            save_picks(arguments.picks, all_standings(workspace), settings.metric)
+        comparison = figure.comparison(workspace) if arguments.figure or arguments.html else None
+        if comparison and arguments.figure:
+            figure.save(comparison)
         if arguments.html:
-            reports.save_html(arguments.html, workspace, command=as_command(scene.recipe, settings))
+            reports.save_html(arguments.html, workspace, comparison, as_command(scene.recipe, settings))
     finally:
         if save and "result" in results.picks:
             workspace.stack = run.with_images() if run else workspace.stack

@@ -235,7 +235,7 @@ def test_the_html_report_stands_alone_and_keeps_names_as_text():
     parser.handle_data = text.append
     parser.feed(Path("r.html").read_text("utf-8"))
     assert not {"script", "link", "a"} & {tag for tag, _ in tags}
-    assert [each["src"][:22] for tag, each in tags if tag == "img"] == 3 * ["data:image/png;base64,"]
+    assert [each["src"][:22] for tag, each in tags if tag == "img"] == 2 * ["data:image/png;base64,"]
     assert "<script>.npy" in text and any(part.startswith("pnp-explorer tune") for part in text)
 
 
