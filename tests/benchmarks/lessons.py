@@ -1,51 +1,54 @@
-"""Each step of each lesson in the real window, once the engine has loaded.
+"""Each step of each lesson in presentation mode at 1280x720, once the engine has loaded.
 
-    python -m tests.benchmarks.lessons
+    python -m tests.benchmarks.lessons [FOLDER]
 
-On 2 cores a step should show its first picture within 2 s, and have made its point within 20 s.
+On 2 cores a step should show its first picture within 2 s, and have made its point within 20 s. Its subject should
+take 40% of the window. A FOLDER gets a screenshot of each step.
 """
 
+import sys
 import time
 from functools import partial
+from pathlib import Path
 
 from explorer.window import app
 from explorer.window.lessons.reading import bundled
-from tests.explorer.driver import User, private_application, wait_until
+from explorer.window.widgets.appearance import apply_theme
+from tests.explorer.classroom import LEAST_SHARE, PROJECTOR, Teacher
+from tests.explorer.driver import pause, private_application, wait_until
 
 PICTURE_SECONDS, POINT_SECONDS = 2, 20
 
 
-def timed(user, step, begin):
-    images, scene, start = user.images, user.state.scene, time.perf_counter()
+def timed(teacher, begin):
+    start = time.perf_counter()
     begin()
-    wait_until(lambda: user.state.scene is not scene and images.panes[0].picture)
+    wait_until(lambda: teacher.performer.is_set_up and teacher.images.panes[0].picture)
     picture = time.perf_counter() - start
-    user.settle()
-    if step.run == "learn":
-        wait_until(lambda: not user.dialog().worker.busy)
-        user.dialog().reject()
-    else:
-        wait_until(lambda: all(pane.picture for pane in images.panes))
-    assert not user.error, user.error
+    teacher.wait()
     return picture, time.perf_counter() - start
 
 
-def main():
-    user = User(app.launch())
-    wait_until(lambda: user.state.scene is not None)
-    user.settle()
-    teaching = user.window.teaching
-    print(f"{'seconds':24}{'picture':>8}{'point':>8}")
+def main(folder=None):
+    teacher = Teacher(app.launch())
+    wait_until(lambda: teacher.state.scene is not None)
+    apply_theme(presentation=True)
+    teacher.window.resize(*PROJECTOR)
+    teacher.settle()
+    print(f"{'':24}{'picture':>8}{'point':>8}{'subject':>8}  PSNR")
     for number, lesson in enumerate(bundled(), 1):
         for index, step in enumerate(lesson.steps):
-            begin = teaching.panel.steps.button(index).click if index else partial(teaching.open, lesson)
-            picture, point = timed(user, step, begin)
-            verdict = "  over budget" * (picture > PICTURE_SECONDS or point > POINT_SECONDS)
-            scores = " | ".join(caption.text() for caption in user.images.captions)
-            print(f"{number} {step.label:22}{picture:8.2f}{point:8.2f}{verdict}  {scores}", flush=True)
-    user.window.abandon()
+            begin = partial(teacher.press, "PgDown") if index else partial(teacher.teaching.open, lesson)
+            picture, point = timed(teacher, begin)
+            missed = picture > PICTURE_SECONDS or point > POINT_SECONDS or teacher.share < LEAST_SHARE
+            figures = f"{picture:7.1f}s{point:7.1f}s{teacher.share:8.0%}  {teacher.scores}"
+            print(f"{number} {step.label:22}{figures}{'  over budget' * missed}", flush=True)
+            if folder:
+                pause(500)  # plots redraw at their own pace
+                teacher.window.grab().save(str(Path(folder) / f"lesson-{number}-{index + 1}.png"))
+    teacher.window.abandon()
 
 
 if __name__ == "__main__":
     with private_application():
-        main()
+        main(*sys.argv[1:])

@@ -1,130 +1,152 @@
-import re
-from dataclasses import replace
-from pathlib import Path
+"""Each bundled lesson on a projector: every step's point, and the lesson's own exercise."""
 
 import numpy as np
 import pytest
+from PySide6.QtCore import QPointF
+from PySide6.QtWidgets import QScrollArea
 
-from engine.errors import InputError
-from engine.methods.pnp.parameters import PnpParameters
-from explorer.window.lessons.panel import LessonPanel
-from explorer.window.lessons.reading import bundled, load_lesson
+from explorer.window.widgets import theme
+from tests.explorer.classroom import LEAST_SHARE, PROJECTOR, Teacher
 from tests.explorer.driver import wait_until
-
-SMALLEST = 'title = "T"\ntext = "Why"\n[problem]\nkernel = "disk:2"\n[[steps]]\nlabel = "One"\n'
-
-
-def taught(user, lesson, *steps):
-    """Click each of the steps, and yield the PSNR that is then written under each pane."""
-    user.window.teaching.open(lesson)
-    for index in steps:
-        user.click(user.window.teaching.panel.steps.button(index))
-        user.settle()
-        wait_until(lambda: all(pane.picture for pane in user.images.panes) and not user.images.slow.busy)
-        assert not user.error
-        yield [
-            float(found[1]) if (found := re.search(r"PSNR (\S+)", each.text())) else None
-            for each in user.images.captions
-        ]
+from tests.explorer.looks import cut_off
 
 
-def test_1_the_naive_inverse_fails_only_with_noise(user):
-    clean, noisy, regularised = taught(user, bundled()[0], 0, 1, 2)
-    assert clean[1] > 40 and noisy[1] < noisy[0] - 10 and regularised[1] > regularised[0] + 2
+class Presenter(Teacher):
+    """Checks the looks of the window after all that it does."""
+
+    def __init__(self, window):
+        super().__init__(window)
+        self.seen = set()
+
+    def wait(self):
+        super().wait()
+        assert self.window.size().toTuple() == PROJECTOR and self.dialog() is None
+        assert self.share >= LEAST_SHARE, self.panel.step.label
+        assert not cut_off(self.window) and not self.panel.findChild(QScrollArea).verticalScrollBar().isVisible()
+        self.seen.add(self.panel.step.label)
 
 
-def test_2_the_corner_beats_both_arms_of_the_l_curve(user):
-    corner, small, large = taught(user, bundled()[1], 0, 1, 2)
-    assert corner[1] > corner[0] + 1 and corner[1] > max(small[1], large[1]) + 3
-    assert not user.window.views.tikhonov.choice.message
+@pytest.fixture
+def teacher(launch, case):
+    theme.apply(dark=False, presentation=True)
+    teacher = Presenter(launch(case[0]).window)
+    teacher.window.resize(*PROJECTOR)
+    yield teacher
+    assert teacher.seen == {step.label for step in teacher.panel.lesson.steps}
 
 
-def test_3_the_denoiser_removes_what_the_data_step_lets_in(user):
-    [(data_step, denoised, _)] = taught(user, bundled()[2], 0)
-    assert denoised > data_step + 5
-    taus = [frame.tau for frame in user.images.scrubber.frames]
-    assert len(taus) == 10 and (np.diff(taus) < 0).all()
+def click_in_landscape(teacher, mu0, lam):
+    figure = teacher.views.landscape.figure
+    figure.refresh()
+    place = figure.plots[0].vb.mapViewToScene(QPointF(np.log10(mu0), np.log10(lam)))
+    teacher.click(figure.viewport(), figure.mapFromScene(place))
+    teacher.wait()
 
 
-def test_4_gcv_lands_beside_the_oracle_and_sure_needs_the_right_sigma(user):
-    [(_, sure, oracle)] = taught(user, bundled()[3], 2)
-    assert sure < oracle - 5
-    assert user.results.picks["gcv"].evaluation.values["psnr"] > oracle - 0.3
+def test_1_the_naive_inverse_bears_hardly_any_noise(teacher):
+    teacher.begin(1)
+    assert teacher.scores[1] > 40
+    teacher.turn()
+    assert teacher.scores[1] < teacher.scores[0] - 10
+    for per_cent, verdict, (least, most) in (
+        (0.05, "0.05% buries the picture", (0, 10)),
+        (0.001, "0.001% is about all", (20, 30)),
+        (0.0001, "0.0001% is little enough", (40, 60)),
+    ):
+        teacher.set(teacher.knobs.noise, per_cent)
+        assert verdict in teacher.sentence and least < teacher.scores[1] < most
+        assert teacher.facts["lambda"] == 0 and f"{teacher.facts['shown']:.1f} dB" in teacher.sentence
+    teacher.turn()
+    assert teacher.scores[0] > teacher.facts["measured"] + 2
 
 
-def test_5_random_samples_are_restored_better_than_regular_lines(user):
-    lesson, one_run = bundled()[4], PnpParameters.falling(1e-4, 0.3, 0.01, 16, "admm")
-    steps = [
-        replace(step, settings=replace(step.settings, search="manual", parameters=one_run)) for step in lesson.steps
-    ]
-    regular, random = taught(user, replace(lesson, steps=tuple(steps)), 0, 2)
-    assert regular[0] + 3 < regular[1] < random[1] - 3
+def test_2_the_corner_beats_both_arms_and_follows_the_noise(teacher):
+    teacher.begin(2)
+    [corner], lam = teacher.scores, teacher.facts["lambda"]
+    assert corner > teacher.facts["measured"] + 1
+    for place, arm in ((0.2, "above the corner"), (0.9, "past the corner")):
+        teacher.slide(teacher.views.tikhonov.dials[0].slider, place)
+        teacher.wait()
+        assert arm in teacher.sentence and teacher.scores[0] < corner - 3
+    teacher.slide(teacher.knobs.noise.slider, 0.88)
+    teacher.wait()
+    assert teacher.facts["noise"] > 0.03 and teacher.facts["lambda"] > 2 * lam
+    assert "the corner lies at" in teacher.sentence and not teacher.views.tikhonov.choice.message
+    for _ in range(2):
+        teacher.turn()
+        assert teacher.scores[0] < corner - 3 and teacher.sentence == teacher.panel.step.text
 
 
-@pytest.mark.parametrize("step", [0, 1])
-def test_6_gcv_does_worse_than_the_measurement_and_held_out_error_better(user, step):
-    [(measured, held_out, gcv)] = taught(user, bundled()[5], step)
+def test_3_detail_survives_as_the_denoiser_weakens(teacher):
+    teacher.begin(3)
+    scrubber, (data_step, first, _) = teacher.images.scrubber, teacher.scores
+    assert first > data_step + 5
+    assert len(scrubber.frames) == 10 and (np.diff([frame.tau for frame in scrubber.frames]) < 0).all()
+    teacher.slide(scrubber.slider, 1)
+    teacher.wait()
+    assert teacher.sentence.startswith("Iteration 10") and teacher.scores[1] > first + 2
+    teacher.click(scrubber.play)
+    wait_until(lambda: scrubber.slider.value() == 0)
+    teacher.turn()
+    assert teacher.scores[1] > teacher.scores[0] + 5 and not scrubber.isVisible()
+
+
+def test_4_both_criteria_land_beside_the_oracle_unless_sigma_is_wrong(teacher):
+    teacher.begin(4)
+    facts = teacher.facts
+    assert facts["gcv"] > facts["oracle"] - 0.3
+    click_in_landscape(teacher, 0.0125, 0.00006)
+    assert teacher.scores[0] < facts["gcv"] - 5 and teacher.sentence.startswith("Your choice scores")
+    teacher.turn()
+    assert teacher.scores[1] > teacher.scores[2] - 0.3
+    teacher.turn()
+    assert teacher.scores[1] < teacher.scores[2] - 5
+
+
+def test_5_regular_lines_fail_first(teacher):
+    teacher.begin(5)
+    masks = [column.pane.picture.sample() for column in teacher.performer.cases.columns]
+    assert [mask.mean() for mask in masks] == pytest.approx([0.25] * 3, abs=0.01) and (masks[0] != masks[2]).any()
+    teacher.turn()
+    zero_filled = teacher.scores
+    teacher.turn()
+    regular, radial, random = teacher.scores
+    assert (np.subtract(teacher.scores, zero_filled) > 3).all() and regular + 3 < radial < random
+    teacher.set(teacher.knobs.strength, 0.125)
+    regular, radial, random = teacher.scores
+    assert regular < zero_filled[0] + 2 and random > 28 and "12.5%, regular lines fall behind" in teacher.sentence
+    teacher.click(teacher.knobs.component.buttons["kspace"])
+    teacher.wait()
+    filled = teacher.performer.cases.columns[2].pane.picture
+    assert (filled.sample() > filled.levels[0]).mean() > 0.5
+
+
+def test_6_gcv_does_worse_than_the_measurement_and_held_out_error_better(teacher):
+    teacher.begin(6)
+    measured, held_out, gcv = teacher.scores
+    assert gcv + 2 < measured < held_out - 1.5
+    teacher.turn()
+    landscape, best = teacher.views.landscape, {}
+    for name in ("GCV", "Held-out", "PSNR"):
+        teacher.select(landscape.value_choice, name)
+        landscape.figure.refresh()
+        plane, value = landscape.figure.plots[0].plane, landscape.figure.value
+        tried = [each for each in teacher.results.evaluations if value in each.values]
+        best[name] = (max if name == "PSNR" else min)(tried, key=lambda each: each.values[value]).parameters.lam
+        assert np.isfinite(plane.values(value)).any()
+    assert 5 * best["GCV"] < best["PSNR"] and 0.1 < best["Held-out"] / best["PSNR"] < 10
+    teacher.turn()
+    measured, held_out, gcv = teacher.scores
     assert gcv + 2 < measured < held_out - 1.5
 
 
-def test_7_one_learned_lambda_is_nearly_as_good_as_each_images_own(user):
-    user.window.teaching.open(bundled()[6])
-    wait_until(lambda: user.dialog() and user.dialog().learned and not user.dialog().worker.busy)
-    outcomes = user.dialog().report.outcomes.values()
-    learned = next(each for each in outcomes if each.parameters)
-    assert learned.validation.mean() < 1.15 * min(each.validation.mean() for each in outcomes)
-
-
-def test_the_lesson_in_the_manual_loads_as_notepad_saves_it(tmp_path):
-    manual = (Path(__file__).parents[2] / "docs" / "teaching.md").read_text(encoding="utf-8")
-    path = tmp_path / "mine.toml"
-    path.write_text(re.search(r"```toml\n(.*?)```", manual, re.DOTALL)[1], encoding="utf-8-sig", newline="\r\n")
-    quiet, noisy = load_lesson(path).steps
-    assert (quiet.recipe.noise, noisy.recipe.noise, noisy.recipe.kernel) == (0.005, 0.05, "disk:3")
-    assert (noisy.show, noisy.compare) == (("tikhonov", "result"), "difference")
-
-
-def test_files_are_found_beside_the_lesson(tmp_path):
-    (tmp_path / "photo.png").touch()
-    (tmp_path / "mine.toml").write_text(SMALLEST + 'problem.source = "photo.png"')
-    assert load_lesson(tmp_path / "mine.toml").steps[0].recipe.source == str(tmp_path / "photo.png")
-
-
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        ("", "required field missing, at lesson.title"),
-        ("title = unquoted", "line 1"),
-        ('title = "T"\ntext = "Why"\nsteps = []', "at least one"),
-        (SMALLEST + "lable = 1", "lable"),
-        (SMALLEST + 'run = "fly"', r"steps\[0\].run"),
-        (SMALLEST + 'compare = "best"', "'best' is not a pick"),
-        (SMALLEST + "problem.nosie = 0.1", "'One'.*nosie"),
-        (SMALLEST + "problem.noise = -1", "noise level"),
-        (SMALLEST + 'problem.turn_kernel = "false"', "problem.turn_kernel"),
-        (SMALLEST + 'problem.source = "gone.png"', "gone.png"),
-        (SMALLEST + 'settings.criterion = "lcurve"', "criterion for pnp"),
-        (SMALLEST + "settings.parameters = { mu0 = 1 }", "settings.parameters"),
-        (SMALLEST + "settings.grid = { mu0 = [1] }", "grid.mu0"),
-        (SMALLEST + 'manual = { lambdas = [1], regularisers = ["identity"] }', "not those of the method"),
-        (SMALLEST.encode("utf-16"), "UTF-8"),
-        (None, "no such file"),
-    ],
-)
-def test_a_faulty_lesson_gets_one_line_with_the_file_and_the_cause(tmp_path, content, cause):
-    path = tmp_path / "mine.toml"
-    if content is not None:
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-    with pytest.raises(InputError, match=f"mine.toml: .*{cause}") as error:
-        load_lesson(path)
-    assert "\n" not in str(error.value)
-
-
-def test_the_panel_shows_a_long_text_as_it_is_without_taking_the_window(qtbot):
-    panel = LessonPanel()
-    qtbot.addWidget(panel)
-    panel.resize(900, 100)
-    panel.open(replace(bundled()[0], text="<img src=x> " * 2000))
-    assert panel.text.textFormat().name == "PlainText" and panel.sizeHint().height() < 220
-    panel.brief.click()
-    assert panel.text.text() == bundled()[0].steps[0].text
+def test_7_one_learned_lambda_needs_few_examples_and_follows_the_noise(teacher):
+    teacher.begin(7)
+    assert teacher.facts["excess"] < 0.05
+    teacher.turn()
+    assert teacher.facts["excess_from_one"] < 0.1 and teacher.facts["filter_excess_from_one"] > 1
+    teacher.turn()
+    lam = teacher.facts["lambda"]
+    teacher.set(teacher.knobs.noise, 6)
+    assert teacher.images.choosers[1].currentText() == "Learned λ" and "the learned λ is" in teacher.sentence
+    assert teacher.facts["lambda"] > 2 * lam and teacher.scores[1] > teacher.scores[2] - 0.2

@@ -11,7 +11,7 @@ from engine.errors import InputError
 from engine.models import model_named
 from engine.problem import Problem
 from explorer.window.dialogs.batch import FolderField, JobDialog
-from explorer.window.views.tikhonov.learning import Boxes, Example, Growth
+from explorer.window.views.tikhonov.learning import ROTATIONS, Boxes, Example, Growth, other_photographs
 from explorer.window.views.tikhonov.regularisers import RegulariserPicker
 from explorer.window.widgets.fields import Number, Select, button, label, row
 from explorer.window.widgets.prompts import ask_open, ask_save, file_filter
@@ -33,7 +33,6 @@ class LearnDialog(JobDialog):
     def __init__(
         self, problem: Problem, regularisers: tuple[str, ...], parent: QWidget | None = None, source: str = ""
     ) -> None:
-        """A `source` among the bundled samples is left out of them: it is the truth that the result is scored by."""
         super().__init__("Learn λ from examples", parent)
         self.problem, self.source = problem, source
         self.report: Report | None = None
@@ -54,7 +53,7 @@ class LearnDialog(JobDialog):
         self.loss = Select("How the error of a reconstruction is measured", LOSSES)
         self.loss.display("norm")
         self.power = Number("2 is the squared error; a larger power weighs the worst pixels more", 1, 20)
-        for number, value in zip((*self.noise, self.rotations, self.power), (0.01, 0.05, 4, 2), strict=True):
+        for number, value in zip((*self.noise, self.rotations, self.power), (0.01, 0.05, ROTATIONS, 2), strict=True):
             number.display(value)
         self.compare = QCheckBox("Compare with other methods")
         self.compare.setToolTip("The free filter, GCV, each example's own best λ, and learning from fewer examples")
@@ -114,12 +113,11 @@ class LearnDialog(JobDialog):
 
         def work() -> Iterable["LearningProgress"]:
             from engine.files.batches import files_in
-            from engine.tikhonov.examples import PHOTOGRAPHS, Plan
+            from engine.tikhonov.examples import Plan
             from engine.tikhonov.learning import EXTRAS, learn
             from engine.tikhonov.losses import parse_loss
 
-            others = tuple(sample for sample in PHOTOGRAPHS if sample != source)
-            sharp = tuple(map(str, files_in(folder))) if folder else others
+            sharp = tuple(map(str, files_in(folder))) if folder else other_photographs(source)
             measured = tuple(map(str, files_in(pairs))) if pairs and kind == "pairs" else ()
             return learn(Plan(sharp, measured, loss=parse_loss(loss), **fields), problem, EXTRAS if compare else ())
 

@@ -12,42 +12,42 @@ from engine.models import is_any_spec
 from engine.reading.endings import SAMPLE
 from engine.reading.sources import ROLES
 from engine.scene import Recipe
-from engine.settings import LABELS, Method, Parameters, Settings
+from engine.settings import Parameters, Settings
+from explorer.window.lessons.findings import MOST_CASES, PICKS, Finding
+from explorer.window.lessons.lesson import (
+    LEARNING_PLOTS,
+    Case,
+    Control,
+    Lesson,
+    LessonStep,
+    PlotName,
+    StepAction,
+    strength_of,
+    with_strength,
+)
 from explorer.window.views.images.panes import Component
+from explorer.window.views.layout import SLOTS, Slot
 
 SUFFIX = ".toml"
 MAX_BYTES = 1_000_000
 PANES = ("truth", "measured", "difference", "residual", "removed")
-
-StepAction = Literal["nothing", "tune", "frames", "learn"]
-Page = Literal["choice", "filters", "signals"]  # of the Tikhonov tab
+CASE_PICTURES = ("truth", "measured", "pattern")
+PAGES: dict[str, PlotName] = {"choice": "lcurve", "filters": "filters", "signals": "signals"}
+Table = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class LessonStep:
+class _WrittenFinding:
+    text: str
+    when: str = ""
+
+
+@dataclass(frozen=True)
+class _WrittenCase:
     label: str
-    text: str
-    recipe: Recipe
-    settings: Settings
-    run: StepAction
-    show: tuple[str, str]  # the method, and the name of its pick
-    compare: tuple[str, str] | str | None
-    component: Component
-    page: Page
-    manual: Parameters | None  # tried once the tuning has ended
-
-    @property
-    def view(self) -> Method:
-        return self.settings.method
-
-
-@dataclass(frozen=True)
-class Lesson:
-    title: str
-    text: str
-    equation: str
-    task: str
-    steps: tuple[LessonStep, ...]
+    show: str | None = None
+    problem: Table | None = None
+    settings: Table | None = None
 
 
 @dataclass(frozen=True)
@@ -58,10 +58,15 @@ class _WrittenStep:
     show: str = "result"
     compare: str | None = None
     component: Component = "magnitude"
-    page: Page = "choice"
+    panes: tuple[Slot, ...] | None = None
+    plot: PlotName | None = None
+    page: Literal["choice", "filters", "signals"] | None = None  # what teachers' earlier lessons call the plot
+    controls: tuple[Control, ...] | None = None
     manual: Parameters | None = None
-    problem: dict[str, Any] | None = None
-    settings: dict[str, Any] | None = None
+    problem: Table | None = None
+    settings: Table | None = None
+    cases: tuple[_WrittenCase, ...] | None = None
+    what_if: tuple[_WrittenFinding, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -71,8 +76,11 @@ class _WrittenLesson:
     steps: list[_WrittenStep]
     equation: str = ""
     task: str = ""
-    problem: dict[str, Any] | None = None
-    settings: dict[str, Any] | None = None
+    controls: tuple[Control, ...] = ("noise",)
+    problem: Table | None = None
+    settings: Table | None = None
+    cases: tuple[_WrittenCase, ...] = ()
+    what_if: tuple[_WrittenFinding, ...] = ()
 
 
 def bundled() -> list[Lesson]:
@@ -96,28 +104,71 @@ def load_lesson(path: Path | str) -> Lesson:
 
 
 def _step(lesson: _WrittenLesson, step: _WrittenStep, folder: Path) -> LessonStep:
-    """What a step says about the problem or the settings overrides what its lesson says."""
+    """What a step says overrides what its lesson says."""
+    problem, options = (lesson.problem or {}) | (step.problem or {}), (lesson.settings or {}) | (step.settings or {})
+    cases = lesson.cases if step.cases is None else step.cases
+
+    def case(written: _WrittenCase) -> Case:
+        own_recipe = _recipe(problem | (written.problem or {}), folder)
+        own_settings = _structured(options | (written.settings or {}), Settings, "settings")
+        return Case(
+            written.label,
+            _picture(written.show or step.show, CASE_PICTURES),
+            {name: getattr(own_recipe, name) for name in written.problem or ()},
+            {name: getattr(own_settings, name) for name in written.settings or ()},
+        )
+
     try:
-        recipe = _structured((lesson.problem or {}) | (step.problem or {}), Recipe, "problem")
-        settings = _structured((lesson.settings or {}) | (step.settings or {}), Settings, "settings")
-        compare = step.compare if step.compare is None or step.compare in PANES else _pick(step.compare, settings)
-        show, recipe = _pick(step.show, settings), _beside(recipe, folder)
+        recipe, settings = _recipe(problem, folder), _structured(options, Settings, "settings")
         if step.manual and step.manual.method != settings.method:
             raise InputError(f"the manual parameters are not those of the method {settings.method}")
-        text = _reflowed(step.text)
+        if len(cases) > MOST_CASES:
+            raise InputError(f"at most {MOST_CASES} cases fit side by side")
+        plot = _plot(step, settings)
+        if step.panes == () and not plot:
+            raise InputError("it has neither panes nor a plot to show")
+        if step.panes and len(set(step.panes)) < len(step.panes):
+            raise InputError("a pane is named twice")
         return LessonStep(
-            step.label, text, recipe, settings, step.run, show, compare, step.component, step.page, step.manual
+            label=step.label,
+            text=_reflowed(step.text),
+            findings=tuple(Finding.parse(_reflowed(each.text), each.when) for each in step.what_if + lesson.what_if),
+            recipe=recipe,
+            settings=settings,
+            run=step.run,
+            manual=step.manual,
+            show=_picture(step.show, CASE_PICTURES if cases else ()),
+            compare=step.compare and _picture(step.compare, PANES),
+            component=step.component,
+            panes=step.panes if step.panes is not None else ("result",) if plot else SLOTS,
+            plot=plot,
+            controls=lesson.controls if step.controls is None else step.controls,
+            cases=tuple(map(case, cases)),
         )
     except InputError as error:
         raise InputError(f"in the step {step.label!r}: {error}") from error
 
 
-def _pick(name: str, settings: Settings) -> tuple[str, str]:
-    if name not in LABELS or name in ("auto", "ssim", "psnr"):
-        raise InputError(
-            f"{name!r} is not a pick: use result, oracle or a criterion; to compare, also {', '.join(PANES)}"
-        )
-    return settings.method, name
+def _picture(name: str, others: tuple[str, ...]) -> str:
+    if name not in (*PICKS, *others):
+        raise InputError(f"{name!r} is not a pick: use {', '.join(('result', 'oracle', *others))} or a criterion")
+    return name
+
+
+def _plot(step: _WrittenStep, settings: Settings) -> PlotName | None:
+    plot = step.plot or (PAGES[step.page] if step.page and settings.method == "tikhonov" else None)
+    if step.run == "learn":
+        if settings.method != "tikhonov":
+            raise InputError("λ is learned for the method tikhonov")
+        return plot or (None if step.show == "learned" else "errors")
+    if plot in LEARNING_PLOTS or "learned" in (step.show, step.compare):
+        raise InputError('what it shows needs run = "learn"')
+    return plot
+
+
+def _recipe(table: Table, folder: Path) -> Recipe:
+    recipe = _beside(_structured(table, Recipe, "problem"), folder)
+    return with_strength(recipe, strength_of(recipe))  # which checks its spec, and writes it as the controls do
 
 
 def _beside(recipe: Recipe, folder: Path) -> Recipe:
@@ -131,7 +182,7 @@ def _beside(recipe: Recipe, folder: Path) -> Recipe:
     return replace(recipe, **files)
 
 
-def _structured(table: dict[str, Any], kind: Any, name: str) -> Any:
+def _structured(table: Table, kind: Any, name: str) -> Any:
     from cattrs import BaseValidationError, Converter, transform_error
     from cattrs.v import format_exception
 
@@ -155,7 +206,7 @@ def _structured(table: dict[str, Any], kind: Any, name: str) -> Any:
         raise InputError(transform_error(error, name, wording)[0].replace(" @ ", ", at ")) from error
 
 
-def _parameter_type(table: dict[str, Any]) -> type[Parameters]:
+def _parameter_type(table: Table) -> type[Parameters]:
     """A lesson does not name the method of its parameters: their keys tell it."""
     return max(PARAMETER_TYPES.values(), key=lambda each: sum(field.name in table for field in fields(each)))
 

@@ -1,4 +1,4 @@
-"""Carries out the steps of a lesson, and opens the dialog that learns lambda."""
+"""Opens lessons and keeps their text true, and opens the dialog that learns lambda."""
 
 from functools import partial
 from pathlib import Path
@@ -8,21 +8,45 @@ from PySide6.QtCore import QObject
 from engine.errors import InputError
 from engine.methods.tikhonov.parameters import TikhonovParameters
 from explorer.window.files.documents import Documents
+from explorer.window.lessons.facts import facts_of
+from explorer.window.lessons.findings import sentence
+from explorer.window.lessons.knobs import Knobs
+from explorer.window.lessons.lesson import Lesson, LessonStep
+from explorer.window.lessons.pacing import Pacer
 from explorer.window.lessons.panel import LessonPanel
-from explorer.window.lessons.reading import SUFFIX, Lesson, LessonStep, load_lesson
+from explorer.window.lessons.performing import Performer
+from explorer.window.lessons.reading import SUFFIX, load_lesson
+from explorer.window.lessons.staging import Staging
 from explorer.window.views.results import ResultViews
 from explorer.window.widgets.prompts import ask_open, file_filter, present
+
+COMPUTING = "Computing this step with your change…"
 
 
 class Teaching(QObject):
     def __init__(self, documents: Documents, views: ResultViews) -> None:
         super().__init__(views)
         self.documents, self.views, self.state = documents, views, views.state
-        self.panel = LessonPanel()
-        self._opening: int | None = None  # of the work that the lesson set up
-        self.panel.step_chosen.connect(self._set_up)
-        self.state.scene_changed.connect(self._leave_if_replaced)
+        self.performer = performer = Performer(documents.loader, views)
+        self.knobs = Knobs(self.state)
+        self.panel = LessonPanel(self.knobs)
+        self._pacer = Pacer(performer)
+        self._staging = Staging(performer, self.panel.all_controls)
+        self.panel.step_chosen.connect(self._begin)
+        self.panel.closed.connect(self._end)
+        self.knobs.edited.connect(self._pacer.edit)
+        self.knobs.component_chosen.connect(performer.cases.set_component)
+        self.knobs.component_chosen.connect(views.images.set_component)
+        performer.replaced.connect(self.panel.close_button.click)
+        performer.changed.connect(self._narrate)
+        self._pacer.released.connect(self._narrate)
         views.tikhonov.learn_requested.connect(self.learn)
+
+    @property
+    def busy(self) -> bool:
+        """Whether the pictures or the text are about to change."""
+        performer = self.performer
+        return performer.busy or self._pacer.busy or performer.cases.slow.busy or self.views.images.slow.busy
 
     def open(self, lesson: Lesson) -> None:
         self.documents.confirm(partial(self.panel.open, lesson))
@@ -36,7 +60,7 @@ class Teaching(QObject):
         except InputError as error:
             self.state.complain(str(error))
 
-    def learn(self, start: bool = False) -> None:
+    def learn(self) -> None:
         from explorer.window.dialogs.learn import LearnDialog
 
         if self.state.scene is None:
@@ -46,8 +70,9 @@ class Teaching(QObject):
         dialog.parameters_chosen.connect(self._apply_learned)
         dialog.previewed.connect(self.views.preview)
         present(dialog)
-        if start:
-            dialog.start()
+
+    def shutdown(self) -> None:
+        self.performer.shutdown()
 
     def _apply_learned(self, parameters: TikhonovParameters) -> None:
         self.state.configure(
@@ -57,32 +82,29 @@ class Teaching(QObject):
             parameters=None,
             regularisers=parameters.regularisers,
         )
-        self.views.try_parameters(parameters)
+        self.views.runner.try_parameters(parameters, "learned")
 
-    def _set_up(self, step: LessonStep) -> None:
-        self._opening = self.state.openings + 1
-        self.views.runner.stop()
-        self.documents.loader.open_recipe(step.recipe, step.settings, partial(self._run, step))
+    def _begin(self, step: LessonStep) -> None:
+        self._pacer.forget()
+        self.knobs.offer(step.controls)
+        self.knobs.component.display(step.component)
+        self.performer.begin(step)
+        self._staging.follow()
 
-    def _run(self, step: LessonStep) -> None:
-        images, runner = self.views.images, self.views.runner
-        self.state.disposable = True
-        if step.run == "learn":
-            self.learn(start=True)
-        elif step.run != "nothing":
-            runner.tune(partial(self._follow_up, step))
-        self.views.tikhonov.show_page(step.page)
-        images.show_entry(step.show)
-        images.compare_with(step.compare)
-        images.set_component(step.component)
+    def _end(self) -> None:
+        self._pacer.forget()
+        self.knobs.offer(())
+        self.performer.end()
+        self._staging.follow()
 
-    def _follow_up(self, step: LessonStep) -> None:
-        if step.manual is not None:
-            self.views.try_parameters(step.manual)
-        elif step.run == "frames":
-            self.views.runner.scrub(step.show)
-
-    def _leave_if_replaced(self) -> None:
-        """Or its next step would replace the user's own file without a question."""
-        if self.panel.lesson is not None and self.state.openings != self._opening:
-            self.panel.close_button.click()
+    def _narrate(self) -> None:
+        performer = self.performer
+        if performer.step is None or self._pacer.holds:
+            return
+        self._staging.follow()
+        if performer.is_as_written:
+            self.panel.say()
+        elif performer.is_computing:
+            self.panel.say(COMPUTING)
+        elif not (performer.busy or self.views.images.slow.busy or performer.cases.busy):
+            self.panel.say(sentence(performer.step.findings if performer.is_on_topic else (), facts_of(performer)))

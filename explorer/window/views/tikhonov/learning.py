@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from engine.tikhonov.learning import Report
 
 BOX_HEIGHT = 0.32  # of the distance between methods
+ROTATIONS = 4  # of each sharp image, unless the user says otherwise
 SETS = ("training", "validation")
 PLAIN = {
     "opt-multi": "Learned λ, all together",
@@ -36,9 +37,17 @@ def plain(name: str) -> str:
     return PLAIN.get(name, name.replace("opt-", "Learned λ, "))
 
 
+def other_photographs(source: str) -> tuple[str, ...]:
+    """The bundled samples, less the one on show: it is the truth that the result is scored by."""
+    from engine.tikhonov.examples import PHOTOGRAPHS
+
+    return tuple(sample for sample in PHOTOGRAPHS if sample != source)
+
+
 class _Reporting(Figure):
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, waiting: str = "") -> None:
         super().__init__(name)
+        self.waiting = waiting  # shown until there is something to plot
         self.report: Report | None = None
 
     def set_report(self, report: "Report | None") -> None:
@@ -49,8 +58,8 @@ class _Reporting(Figure):
 class Boxes(_Reporting):
     """A box spans the quartiles around the median. Whiskers reach 1.5 boxes further, and dots lie beyond."""
 
-    def __init__(self) -> None:
-        super().__init__("Errors per method")
+    def __init__(self, waiting: str = "Each method's training and validation errors appear here.") -> None:
+        super().__init__("Errors per method", waiting)
         self.plot = self.add_plot(0, 0, "Error of each example", "Loss, relative to the sharp signal's", log_x=True)
         self.plot.invertY()
         self.legend = self.add_legend(self.plot)
@@ -59,7 +68,7 @@ class Boxes(_Reporting):
 
     def redraw(self) -> None:
         outcomes = list(self.report.outcomes.values()) if self.report else []
-        self.set_message("" if outcomes else "Each method's training and validation errors appear here.")
+        self.set_message("" if outcomes else self.waiting)
         self.plot.vb.clear()
         self.legend.clear()
         self.plot.getAxis("left").setTicks([[(place, plain(outcome.name)) for place, outcome in enumerate(outcomes)]])
@@ -88,8 +97,8 @@ class Boxes(_Reporting):
 
 
 class Growth(_Reporting):
-    def __init__(self) -> None:
-        super().__init__("Validation error against the number of training signals")
+    def __init__(self, waiting: str = "With “Compare”, the error against the number of examples appears here.") -> None:
+        super().__init__("Validation error against the number of training signals", waiting)
         self.plot = self.add_plot(
             0, 0, "How many examples it takes", "Training signals", "Validation error", True, True
         )
@@ -97,9 +106,7 @@ class Growth(_Reporting):
 
     def redraw(self) -> None:
         curve = self.report.curve if self.report else {}
-        self.set_message(
-            "" if curve else "With “Compare”, validation error against the number of examples appears here."
-        )
+        self.set_message("" if curve else self.waiting)
         names = next(iter(curve.values()), {})
         lines = {
             plain(name): (

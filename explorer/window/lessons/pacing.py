@@ -1,0 +1,68 @@
+"""Keeps the pictures steady while a slider is dragged: each change wipes the results before it brings new ones."""
+
+from functools import reduce
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from explorer.window.lessons.knobs import Edit
+from explorer.window.lessons.performing import Performer
+from explorer.window.views.plots.figure import figures_in
+
+LONGEST_HOLD_MS = 700
+
+
+class Pacer(QObject):
+    """Holds the old pictures until the new ones are whole, and gathers the edits that arrive meanwhile."""
+
+    released = Signal()
+
+    def __init__(self, performer: Performer) -> None:
+        super().__init__(performer)
+        self.performer, self.views, self.loader = performer, performer.views, performer.loader
+        self._edits: list[Edit] = []
+        self._hold = QTimer(self, singleShot=True, interval=LONGEST_HOLD_MS)
+        self._hold.timeout.connect(self._release)
+        performer.state.interrupting.connect(self._begin_hold)
+        performer.changed.connect(self._follow)
+
+    @property
+    def holds(self) -> bool:
+        return self._hold.isActive()
+
+    @property
+    def busy(self) -> bool:
+        return self.holds or bool(self._edits)
+
+    def edit(self, edit: Edit) -> None:
+        self._edits.append(edit)
+        self._apply_edits()
+
+    def forget(self) -> None:
+        self._edits.clear()
+        self._hold.stop()
+        self.views.setUpdatesEnabled(True)
+
+    def _begin_hold(self) -> None:
+        if self.performer.is_set_up and not self.holds:
+            self._hold.start()
+            self.views.setUpdatesEnabled(False)
+
+    def _follow(self) -> None:
+        performer, views = self.performer, self.views
+        is_whole = not (performer.busy or performer.cases.busy or views.images.slow.busy or views.tikhonov.worker.busy)
+        if self.holds and is_whole:
+            self._release()
+        self._apply_edits()
+
+    def _release(self) -> None:
+        self._hold.stop()
+        for figure in figures_in(self.views):
+            figure.refresh()
+        self.views.setUpdatesEnabled(True)
+        self.released.emit()
+        self._apply_edits()
+
+    def _apply_edits(self) -> None:
+        if self._edits and not self.holds and not self.loader.busy:
+            edits, self._edits = self._edits, []
+            self.loader.rebuild(reduce(lambda recipe, edit: edit(recipe), edits, self.performer.state.recipe))
