@@ -52,6 +52,8 @@ class Window(QMainWindow):
         self._lay_out()
         self.method.manual.settled.connect(lambda: self.loader.when_ready(self.runner.try_manual))
         self.method.grew.connect(self.sidebar.scroll_to_end)
+        self.operator.enlargement_wanted.connect(self._show_pattern)
+        self.operator.painter_opened.connect(self._seat)
         state.results_changed.connect(self._entitle)
         state.set_recipe(state.recipe)
         state.configure()
@@ -83,13 +85,14 @@ class Window(QMainWindow):
             self.documents.confirm(self._close_now)
             return
         remember("geometry", self.saveGeometry())
-        for name, splitter in self._splitters.items():
-            remember(name, splitter.saveState())
         self.hide()  # the threads may take a moment to end
         for dialog in self.findChildren(QDialog):
             dialog.reject()
+        for name, splitter in self._splitters.items():
+            remember(name, splitter.saveState())
         self.method.manual.blockSignals(True)
         self.loader.close()
+        self.teaching.shutdown()
         self.views.shutdown()
         self.recovery.close(self._keep_recovery)
         event.accept()
@@ -117,16 +120,19 @@ class Window(QMainWindow):
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(4)
         column.addWidget(self.banner)
-        column.addWidget(self.teaching.panel)
         column.addWidget(self.slices)
         column.addWidget(self.views, 1)
         columns = QSplitter(Qt.Orientation.Horizontal, handleWidth=8)
-        columns.setContentsMargins(6, 4, 6, 0)
         columns.addWidget(self.sidebar)
         columns.addWidget(right)
         columns.setStretchFactor(1, 1)
         columns.setChildrenCollapsible(False)
-        self.setCentralWidget(columns)
+        self.setCentralWidget(QWidget())
+        rows = QVBoxLayout(self.centralWidget())
+        rows.setContentsMargins(6, 4, 6, 0)
+        rows.setSpacing(4)
+        rows.addWidget(self.teaching.panel)
+        rows.addWidget(columns, 1)
         self.setStatusBar(self.status)
         self.setAcceptDrops(True)
         self.setWindowIcon(QIcon(str(resources.files("assets") / "icon.svg")))
@@ -138,6 +144,27 @@ class Window(QMainWindow):
         for name, splitter in self._splitters.items():
             if layout := recall(name):
                 splitter.restoreState(layout)
+
+    def _show_pattern(self) -> None:
+        self.views.theatre.maximise_page("pattern")
+
+    def _seat(self, panel: QDialog) -> None:
+        """Give a panel the sidebar's place for as long as it is open."""
+        columns, sizes = self._splitters["columns"], self._splitters["columns"].sizes()
+
+        def leave() -> None:
+            panel.setParent(None)
+            panel.deleteLater()
+            self.sidebar.set_displaced(False)
+            columns.setSizes(sizes)
+
+        panel.finished.connect(leave)
+        self.views.arranger.restore()
+        self.sidebar.set_displaced(True)
+        columns.insertWidget(0, panel)
+        columns.setSizes([panel.minimumWidth(), sizes[0], sum(sizes) - panel.minimumWidth()])
+        panel.show()
+        panel.setFocus()
 
     def _entitle(self) -> None:
         self.setWindowTitle(f"{self.state.name}[*] — PnP Explorer")

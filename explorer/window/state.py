@@ -279,12 +279,15 @@ class State(QObject):
         self.recipe_changed.emit()
 
     def unshelve(self) -> None:
-        if (workspace := self.shelved) is not None:
-            self.shelved = None
-            self._shelve()
-            self.revision += 1
-            self.say("")
-            self._adopt(workspace)
+        if self.shelved is not None:
+            self.go_back(self.shelved, self.snapshot() if self._has_work else None)
+
+    def go_back(self, workspace: Workspace, shelved: Workspace | None) -> None:
+        """To an earlier snapshot of the same work."""
+        self.shelved = shelved
+        self.revision += 1
+        self.say("")
+        self._adopt(workspace)
 
     def _shelve(self) -> None:
         if self._has_work:

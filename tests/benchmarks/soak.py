@@ -23,7 +23,10 @@ from engine import tuning
 from engine.operators.fourier import to_kspace
 from engine.records import Results
 from explorer.window import app
+from explorer.window.dialogs.painter import PainterDialog
 from explorer.window.state import PIN
+from explorer.window.views.images.canvas import Canvas
+from explorer.window.views.plots.figure import figures_in
 from explorer.window.workers import runner
 from explorer.window.workers.worker import running_threads
 from tests.explorer.driver import TINY_GRID, Answer, User, pause, private_application, wait_until, write_case
@@ -44,7 +47,8 @@ class Soak:
         self.weights = {
             self.tune: 22, self.stop: 6, self.hold: 5, self.switch_method: 6, self.switch_search: 5, self.load: 7,
             self.resize: 4, self.close: 1, self.edit: 6, self.truth: 4, self.point: 6, self.look: 6, self.tools: 6,
-            self.undo: 3, self.save: 2, self.manual: 3, self.linger: 8,
+            self.undo: 3, self.save: 2, self.manual: 3, self.linger: 8, self.arrange: 7, self.sharpen: 3,
+            self.draw: 2,
         }  # fmt: skip
         self._checked = None
         self._open_window()
@@ -117,7 +121,33 @@ class Soak:
 
     def tools(self):
         images = self.user.images
-        self._click(self.random.choice((images.pin, images.iterations, images.wipe, images.line)))
+        self._click(self.random.choice((images.pin, images.iterations, images.line)))
+
+    def arrange(self):
+        views = self.user.window.views
+        toolbar = views.toolbar
+        tools = (*toolbar.arrangements.values(), toolbar.details, toolbar.details, toolbar.maximise, toolbar.zoom_in)
+        self._click(self.random.choice(tools))
+        if self.random.random() < 0.3:
+            self.user.press(self.random.choice(("Ctrl+1", "Ctrl+2", "Ctrl+4")))
+        parts = [*views.findChildren(Canvas), *(figure.viewport() for figure in figures_in(views))]
+        if self.random.random() < 0.4 and (shown := [part for part in parts if part.isVisible()]):
+            self.user.double_click(part := self.random.choice(shown), self._somewhere_in(part))
+        if not toolbar.sidebar.isChecked():
+            self._click(toolbar.sidebar)
+
+    def sharpen(self):
+        slider = self.user.window.sidebar.sharpness.slider
+        if slider.isVisible() and slider.isEnabled():
+            self.user.slide(slider, self.random.random())
+
+    def draw(self):
+        self._click(self.user.window.operator.draw)
+        self.user.loaded()
+        if painter := self.user.dialog(PainterDialog):
+            self.user.drag(painter.sheet, *(self._somewhere_in(painter.sheet) for _ in range(2)))
+            pause(self.random.choice((0, 200)))
+            self._click(self.random.choice([each for each in painter.buttons.buttons() if each.isEnabled()]))
 
     def undo(self):
         self.user.state.unshelve()

@@ -22,7 +22,9 @@ from tests.explorer.driver import User, pause, private_application, wait_until
 # A fresh interpreter, through the real command, that reports its first paint.
 FIRST_PAINT = """
 import os
-from explorer.window import app, cli, preferences
+from explorer import cli
+from explorer.window import app
+from explorer.window.widgets import preferences
 
 preferences.QSettings.setPath(preferences.QSettings.IniFormat, preferences.QSettings.UserScope, {folder!r})
 app.Window.paintEvent = lambda window, event: (print(flush=True), os._exit(0))

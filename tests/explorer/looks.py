@@ -6,6 +6,7 @@ from PySide6.QtWidgets import (
     QAbstractScrollArea,
     QComboBox,
     QLabel,
+    QStyle,
     QStyleOptionComboBox,
     QTabBar,
     QWidget,
@@ -13,9 +14,10 @@ from PySide6.QtWidgets import (
 
 from explorer.window.views.images.canvas import Canvas
 from explorer.window.views.plots.axis import Plot
-from explorer.window.views.plots.contours import Legend
 from explorer.window.views.plots.figure import figures_in
+from explorer.window.views.plots.legend import Legend
 from explorer.window.widgets.small import Caption
+from tests.explorer.driver import pause
 
 SLACK = 2  # pixels
 
@@ -29,6 +31,7 @@ def share_of(window, *widgets):
 def cut_off(root):
     """The texts on show that are elided, squeezed, or partly outside what holds them."""
     found = []
+    pause(20)  # layouts settle over several turns of the event loop
     for widget in root.findChildren(QWidget):
         text = _text(widget) if widget.isVisible() else ""
         if text and not (_fits(widget) and _is_inside_its_parents(widget)):
@@ -53,8 +56,9 @@ def _text(widget):
 def _fits(widget):
     if isinstance(widget, QComboBox):
         widget.initStyleOption(option := QStyleOptionComboBox())
+        field = widget.style().subControlRect(QStyle.CC_ComboBox, option, QStyle.SC_ComboBoxEditField, widget)
         needed = widget.fontMetrics().horizontalAdvance(widget.currentText())
-        return option.currentText == widget.currentText() and needed < widget.width() - 28
+        return option.currentText == widget.currentText() and needed <= field.width()
     if isinstance(widget, Caption):
         return widget.fontMetrics().horizontalAdvance(widget.text()) <= widget.width()
     if isinstance(widget, QLabel) and widget.wordWrap():

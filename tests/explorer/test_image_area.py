@@ -19,6 +19,7 @@ from explorer.window.views.entries import entries
 from explorer.window.views.images import derived
 from explorer.window.views.images.area import ImageArea
 from explorer.window.views.images.pictures import Picture, automatic_levels
+from explorer.window.views.layout import BEFORE_AND_AFTER, Layout
 from explorer.window.views.picks import GAP, NAME, PARAMETERS, PSNR, SSIM, PicksTable
 
 LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
@@ -111,12 +112,12 @@ def test_a_pin_is_compared_side_by_side_by_wipe_and_by_difference(qtbot, area):
     area.set_entries(listed({"<b>mine": Pick(EVALUATION, flat(0.2))}, result=flat(0.7)))
     area.choosers[2].chosen.emit(("pin", "<b>mine"))
     assert grey_at(area.canvases[2], 9, 9) == pytest.approx(0.2, abs=0.01)
-    qtbot.mouseClick(area.wipe, LEFT)
+    area.arrange(Layout(BEFORE_AND_AFTER, wipe=True))
     QApplication.processEvents()
     canvas = area.canvases[1]
-    assert [grey_at(canvas, x, 4) for x in (15, 32)] == pytest.approx([0.7, 0.2], abs=0.01)
+    assert [grey_at(canvas, x, 4) for x in (15, 32)] == pytest.approx([0.2, 0.7], abs=0.01)
     drag(qtbot, canvas, spot(canvas, 23.5, 9), spot(canvas, 40, 9))
-    assert [grey_at(canvas, x, 4) for x in (32, 45)] == pytest.approx([0.7, 0.2], abs=0.01)
+    assert [grey_at(canvas, x, 4) for x in (32, 45)] == pytest.approx([0.2, 0.7], abs=0.01)
     area.compare_with("difference")
     assert area.choosers[2].currentText() == "Difference from <b>mine"
     assert area.panes[2].picture.at(3, 3) == pytest.approx(0.5)

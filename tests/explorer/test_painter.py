@@ -17,8 +17,10 @@ def painter(qtbot):
 
     def opened(drawing, start):
         dialog = PainterDialog(drawing, start, window)
-        with qtbot.waitActive(dialog):
-            dialog.show()
+        with qtbot.waitActive(window):
+            window.show()
+        dialog.show()
+        dialog.resize(420, 640)
         return dialog
 
     return opened

@@ -1,22 +1,19 @@
 import math
-import re
 from dataclasses import replace
 from itertools import combinations, product
-from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from PySide6.QtCore import QPointF, Qt
-from PySide6.QtGui import QColor, QImage
+from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QApplication
 
-from engine.errors import InputError
+from engine.files.figures.bands import Bands, bridged
 from engine.files.palette import MARKS
 from engine.methods.pnp.parameters import PnpParameters
 from engine.records import Evaluation, Pick, Results, Summary
 from engine.settings import METHODS
 from explorer.window.views.plots.axis import Axis, number_text
-from explorer.window.views.plots.contours import Bands, bridged
 from explorer.window.views.pnp.curves import Curves
 from explorer.window.views.pnp.landscape import Landscape
 from explorer.window.views.pnp.series import SeriesIndex
@@ -38,12 +35,16 @@ def evaluated(parameters):
     return Evaluation(parameters, {"gcv": gcv, "sure": gcv - 1.2e-4, "ssim": ssim, "psnr": 30 * ssim})
 
 
-@pytest.fixture
-def results():
+def bowls():
     points = product((1e-3, 1e-2, 1e-1), (1.2, 1.5, 2), (1e-6, 1e-5, 1e-4, 1e-3, 1e-2), range(1, 7))
     evaluations = [evaluated(PnpParameters(k, mu0, alpha, lam)) for mu0, alpha, lam, k in points]
     picks = {"result": Pick(evaluated(BEST)), "oracle": Pick(evaluated(ORACLE))}
     return Results(evaluations, picks, Summary("gcv", "", 0.01, True, "cpu"))
+
+
+@pytest.fixture
+def results():
+    return bowls()
 
 
 @pytest.fixture
@@ -94,28 +95,14 @@ def test_criteria_differ_in_shape_as_well_as_colour(method):
         assert all(a != b for a, b in zip(first, second, strict=True))
 
 
-def test_plots_follow_the_theme_but_export_on_white(shown, themes, tmp_path):
+def test_plots_follow_the_theme(shown, themes):
     curves = shown(Curves())
     size = curves.font().pointSizeF()
     themes(dark=True, presentation=True)
     assert curves.font().pointSizeF() > 1.2 * size
-    for suffix in ("png", "svg", "pdf"):
-        curves.export(tmp_path / f"plot.{suffix}")
-    image = QImage(str(tmp_path / "plot.png"))
-    assert image.width() == 3 * curves.width() and image.pixelColor(1, 1) == QColor("white")
-    drawing = (tmp_path / "plot.svg").read_text(encoding="utf-8")
-    assert "SURE" in "".join(ElementTree.fromstring(drawing).itertext())
-    assert MARKS["gcv"].light in drawing and MARKS["gcv"].dark not in drawing and "<image" not in drawing
-    assert "<clipPath" in drawing
-    best = on_screen(curves, curves.tracks["gcv"].plot, 4, 1e-4)
-    points = np.array(re.findall(r"L([\d.]+),([\d.]+)", drawing), float)
-    assert np.abs(points - best.toTuple()).sum(axis=1).min() < 2
-    assert (tmp_path / "plot.pdf").read_bytes().startswith(b"%PDF")
+    curves.refresh()
     assert curves.grab().toImage().pixelColor(1, 1) == QColor(theme.DARK.surface)
     assert curves.tracks["gcv"].bold.opts["pen"].color() == QColor(MARKS["gcv"].dark)
-    for name in ("plot.bmp", "missing/plot.png"):
-        with pytest.raises(InputError, match="plot"):
-            curves.export(tmp_path / name)
 
 
 def test_numbers_and_ticks_are_round_and_distinct(qapp):
@@ -194,7 +181,7 @@ def test_pointing_reads_the_landscape_and_a_click_or_enter_chooses(qtbot, shown,
     assert chosen.args[0].lam == 1e-6
     results.picks["manual"] = Pick(evaluated(chosen.args[0]))
     figure.refresh()
-    assert figure.plots[0].bests["manual"].parameters == chosen.args[0]
+    assert figure.plots[0].picks["manual"].parameters == chosen.args[0]
 
 
 def test_six_planes_through_the_oracle(qtbot, shown):

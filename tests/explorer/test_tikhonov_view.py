@@ -34,6 +34,7 @@ def click_plot(figure, plot, x, y):
     figure.refresh()
     figure.grab()  # painting settles the ranges
     QTest.mouseClick(figure.viewport(), LEFT, PLAIN, figure.mapFromScene(plot.vb.mapViewToScene(QPointF(x, y))))
+    wait_until(lambda: not figure.click_timer.isActive())
 
 
 def test_the_slider_redraws_while_it_is_dragged_and_solves_when_let_go(teacher):
@@ -137,7 +138,8 @@ def test_learning_saving_loading_and_applying(teacher, dialog, tmp_path):
     teacher.click(dialog.load)
     teacher.choose_file(tmp_path / "mine.json")
     teacher.click(dialog.apply)
-    assert manual(teacher).evaluation.parameters == parameters
+    teacher.settle()
+    assert teacher.results.picks["learned"].evaluation.parameters == parameters
     before = teacher.images.grab().toImage()
     teacher.click(dialog.filter)
     assert teacher.images.grab().toImage() != before

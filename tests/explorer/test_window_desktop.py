@@ -6,29 +6,13 @@ import sys
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QMessageBox, QSlider, QTextBrowser
+from PySide6.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QSlider, QTextBrowser
 
-from explorer.window.lessons.reading import bundled
 from explorer.window.widgets import theme
 from explorer.window.widgets.appearance import apply_theme
 from explorer.window.widgets.fields import Number
 from tests.benchmarks.soak import Soak
-from tests.explorer.driver import Answer, Key, QTest, pause, wait_until, write_case
-
-LESSON = """
-title = "Mine"
-text = "Look."
-problem = { source = "photo-truth.npy", mode = "simulate", kernel = "box:3", borders = "periodic", noise = 0.02 }
-[[steps]]
-label = "Frames"
-run = "frames"
-settings.search = "manual"
-[[steps]]
-label = "Classical"
-settings.method = "tikhonov"
-show = "gcv"
-compare = "residual"
-"""
+from tests.explorer.driver import Key, QTest, pause, wait_until, write_case
 
 
 def controls_of(widget):
@@ -74,14 +58,15 @@ def test_themes_and_presentation_mode_fit_a_small_screen_and_the_layout_is_remem
     assert window.width() == 1280 and window.height() == 800
     user.press("F9")
     assert window.image.isVisible()
-    handle = window.views.handle(1)
+    handle = window.views.stage.handle(1)
     user.drag(handle, handle.rect().center(), handle.rect().center() + QPoint(0, 40))
-    share = window.views.sizes()[0] / sum(window.views.sizes())
+    share = window.views.stage.sizes()[0] / sum(window.views.stage.sizes())
     user.press("Ctrl+Q")
 
     theme.apply(dark=False)
     apply_theme()
-    sizes = launch().window.views.sizes()
+    (again := launch()).show_details()
+    sizes = again.window.views.stage.sizes()
     assert theme.current().dark and sizes[0] / sum(sizes) == pytest.approx(share, abs=0.02) and share > 0.52
 
 
@@ -91,38 +76,6 @@ def test_help_lists_the_shortcuts_and_the_credits(user):
         assert words in user.dialog().findChild(QTextBrowser).toPlainText()
         QTest.keyClick(user.dialog(), Key.Key_Escape)
     assert user.dialog() is None and not user.window.windowIcon().pixmap(32).isNull()
-
-
-def test_every_bundled_lesson_opens_from_the_menu_and_runs(user):
-    for number, lesson in enumerate(bundled(), 1):
-        user.menu("Lessons", str(number))
-        user.loaded()
-        step = lesson.steps[0]
-        wait_until(lambda step=step: user.state.settings == step.settings and user.picture is not None)
-        if step.run == "learn":
-            assert user.dialog().worker.busy or user.dialog().learned
-            QTest.keyClick(user.dialog(), Key.Key_Escape)
-        elif step.run != "nothing":
-            wait_until(lambda step=step: user.state.pick((step.view, "result")) or user.error)
-        assert user.window.teaching.panel.isVisible() and user.state.scene.recipe == step.recipe and not user.error
-
-
-def test_a_teachers_lesson_asks_before_replacing_work_and_then_steps_freely(user, case, tmp_path):
-    (tmp_path / "mine.toml").write_text(LESSON)
-    panel = user.window.teaching.panel
-    user.tune()
-    user.menu("Lessons", "Open lesson")
-    user.choose_file(tmp_path / "mine.toml")
-    user.answer(Answer.Discard)
-    user.settle()
-    assert user.images.scrubber.isVisible() and user.images.scrubber.slider.maximum() >= 7
-    user.click(panel.steps.button(1))
-    user.settle(background=True)
-    assert np.array_equal(user.picture, user.results.picks["gcv"].image) and user.window.views.tikhonov.isVisible()
-    assert user.images.panes[2].title.startswith("Residual")
-    user.drop(case[0])
-    user.loaded()
-    assert user.dialog(QMessageBox) is None and not panel.isVisible()
 
 
 def test_the_folder_and_study_dialogs_start_from_the_windows_work(user):

@@ -3,15 +3,12 @@
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QKeySequence, QMouseEvent, QPainter, QPaintEvent, QPen, QShortcut
+from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QKeyEvent, QKeySequence, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import (
     QComboBox,
     QDialog,
     QDialogButtonBox,
-    QFormLayout,
-    QHBoxLayout,
-    QLabel,
     QSizePolicy,
     QSpinBox,
     QVBoxLayout,
@@ -23,9 +20,11 @@ from explorer.window.models.protocol import Drawing
 from explorer.window.views.images.canvas import OVERLAY
 from explorer.window.views.images.pictures import Picture
 from explorer.window.widgets import theme
+from explorer.window.widgets.fields import label, row
 from explorer.window.widgets.prompts import ask_save
 from explorer.window.widgets.small import ARROWS, button, explain
 
+LINES_WIDE = 24
 UNDO_BYTES = 1 << 27
 SHAPES = ("Round", "Whole columns", "Whole rows")
 FILES = {"NumPy array": ".npy", "PNG image": ".png", "Table": ".csv", "MATLAB file": ".mat"}
@@ -47,7 +46,7 @@ class Sheet(QWidget):
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setCursor(Qt.CursorShape.CrossCursor)
-        self.setMinimumSize(420, 420)
+        self.setMinimumSize(200, 200)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.changed.connect(self.update)
 
@@ -141,10 +140,12 @@ class Sheet(QWidget):
 
 
 class PainterDialog(QDialog):
+    """It has no window of its own: it stands beside the images, which show what the drawing does."""
+
     def __init__(self, drawing: Drawing, start: np.ndarray, parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self.drawing = drawing
-        self.setWindowTitle(drawing.title)
+        self.setWindowFlags(Qt.WindowType.Widget)
         self.sheet = Sheet(drawing.to_ink(start), drawing.soft)
         self.brush = QSpinBox(minimum=1, maximum=99, suffix=" px")
         self.brush.setToolTip("The width of the brush")
@@ -156,50 +157,51 @@ class PainterDialog(QDialog):
         self.redo = button("Redo", "Put back what was undone")
         self.clear = button("Clear", "Start from nothing")
         self.save = button("Save…", f"Write the {drawing.role} to a file")
-        self.status = QLabel(wordWrap=True)
+        self.status = label()
         self.buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel)
         self._lay_out()
         for signal in (self.brush.valueChanged, self.brush_shape.currentIndexChanged, self.erase.toggled):
             signal.connect(self._set_brush)
-        for tool, key, action in ((self.undo, "Undo", self.sheet.undo), (self.redo, "Redo", self.sheet.redo)):
-            tool.clicked.connect(action)
-            QShortcut(QKeySequence.StandardKey[key], self, action)
+        self.undo.clicked.connect(self.sheet.undo)
+        self.redo.clicked.connect(self.sheet.redo)
         self.clear.clicked.connect(self.sheet.clear)
         self.save.clicked.connect(self._ask_where)
         self.sheet.changed.connect(self._follow)
         self.buttons.accepted.connect(self.accept)
         self.buttons.rejected.connect(self.reject)
         self.brush.setValue(drawing.first_brush(start))
-        self.sheet.setFocus()
+        self.setFocusProxy(self.sheet)
         self._follow()
 
     @property
     def array(self) -> np.ndarray:
         return self.drawing.from_ink(self.sheet.ink)
 
+    def event(self, event: QEvent) -> bool:
+        """Its keys come before the window's own Undo and Stop."""
+        if isinstance(event, QKeyEvent) and event.type() != QEvent.Type.KeyRelease:
+            keys = QKeySequence.StandardKey
+            for key, act in ((keys.Undo, self.sheet.undo), (keys.Redo, self.sheet.redo), (keys.Cancel, self.reject)):
+                if event.matches(key):
+                    event.accept()
+                    if event.type() == QEvent.Type.KeyPress:
+                        act()
+                    return True
+        return super().event(event)
+
     def _lay_out(self) -> None:
-        how = "The dotted lines cross at the centre.\n\nDrag to draw, or hold Shift with the arrow keys."
-        hint = QLabel(f"{self.drawing.meaning} {how}")
-        hint.setWordWrap(True)
-        hint.setProperty("role", "muted")
-        form = QFormLayout()
-        form.addRow("Brush", self.brush)
-        form.addRow("Shape", self.brush_shape)
-        form.setRowVisible(self.brush_shape, self.drawing.offers_lines)
-        side = QVBoxLayout()
-        side.addLayout(form)
-        for widget in (self.erase, self.undo, self.redo, self.clear, self.save, hint):
-            side.addWidget(widget)
-        side.addStretch()
-        side.addWidget(self.status)
-        side.addWidget(self.buttons)
-        row = QHBoxLayout(self)
-        row.addWidget(self.sheet, 1)
-        row.addSpacing(6)
-        row.addLayout(side)
-        for label in (hint, self.status):
-            label.setFixedWidth(14 * self.fontMetrics().height())
-        self.resize(800, 560)
+        how = "The dotted lines cross at the centre. Drag to draw, or hold Shift with the arrow keys."
+        column = QVBoxLayout(self)
+        column.setContentsMargins(2, 4, 2, 4)
+        column.addWidget(label(self.drawing.title, "heading"))
+        column.addWidget(label(f"{self.drawing.meaning} {how}", "muted"))
+        column.addWidget(self.sheet, 1)
+        column.addWidget(row(label("Brush", wrap=False), self.brush, self.brush_shape, self.erase, stretch=1))
+        column.addWidget(row(self.undo, self.redo, self.clear, self.save))
+        column.addWidget(self.status)
+        column.addWidget(self.buttons)
+        self.brush_shape.setVisible(self.drawing.offers_lines)
+        self.setMinimumWidth(LINES_WIDE * self.fontMetrics().height())
 
     def _set_brush(self) -> None:
         self.sheet.brush = self.brush.value()

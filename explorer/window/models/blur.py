@@ -17,7 +17,7 @@ class KernelDrawing(Drawing):
 
     def to_ink(self, pattern: np.ndarray) -> np.ndarray:
         ink = np.asarray(pattern, np.float32).clip(0)
-        return _padded(ink / (ink.max() or 1))
+        return _padded(ink / (ink.max() or 1), max(KERNEL_SIDE // 2, max(ink.shape) // 2 + 4))
 
     def from_ink(self, ink: np.ndarray) -> np.ndarray:
         return normalise_kernel(_trimmed(ink))
@@ -37,7 +37,7 @@ class BlurView(ModelView[BlurProblem]):
         side = max(SPECTRUM_SIDE, *kernel.shape)
         gain = np.abs(np.fft.fftshift(np.fft.fft2(kernel, (side, side))))
         return [
-            Miniature(kernel, "Kernel", f"The blur kernel, {size_text(kernel.shape)} pixels"),
+            Miniature(on_black(kernel), "Kernel", f"The blur kernel, {size_text(kernel.shape)} pixels"),
             Miniature(np.log10(np.maximum(gain * 10**SPECTRUM_DECADES, 1)), "Spectrum", SPECTRUM_TIP),
         ]
 
@@ -47,9 +47,13 @@ class BlurView(ModelView[BlurProblem]):
         return lambda row, sigma, lam: row_as_signal(row, problem.kernel, sigma, lam)
 
 
-def _padded(kernel: np.ndarray) -> np.ndarray:
+def on_black(kernel: np.ndarray) -> np.ndarray:
+    """With a margin, without which a straight streak or a box would be nothing but white."""
+    return _padded(kernel, max(kernel.shape) // 2 + 1 + max(kernel.shape) // 12)
+
+
+def _padded(kernel: np.ndarray, half: int) -> np.ndarray:
     """On an odd square sheet, with its centre, at `size // 2`, in the middle."""
-    half = max(KERNEL_SIDE // 2, max(kernel.shape) // 2 + 4)
     return np.pad(kernel, [(half - side // 2, half - (side - 1) // 2) for side in kernel.shape])
 
 

@@ -13,7 +13,7 @@ from engine.scene import SAMPLES, Scene
 from engine.stacks.slices import stacked_axes
 from explorer.window.files.documents import Documents
 from explorer.window.models import view_of
-from explorer.window.widgets.fields import Card, FileField, Fold, Select, Switch, button, heading, label
+from explorer.window.widgets.fields import Card, FileField, Fold, Select, Switch, button, heading, label, row
 from explorer.window.workers.loader import simulated
 
 MODES = {
@@ -51,8 +51,8 @@ class ImagePanel(Card):
         self.truth = FileField("A sharp image to score the results against. It never affects them.", "Open…")
         self.conventions = Fold("Conventions", "How the k-space is laid out in the file")
         self.choices: dict[str, Select] = {}
-        self.form.addRow(heading("1  Image", self.source, self.open))
-        self.form.addRow(self.mode)
+        self.form.addRow(heading("1  Image", self.mode))
+        self.form.addRow(row(self.source, self.open, stretch=0))
         self.form.addRow(self.about)
         self.form.add("Truth", self.truth)
         self.form.addRow(self.conventions)

@@ -7,19 +7,19 @@ from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QDialog, QHBoxLayout, QVBoxLayout, QWidget
 
 from engine.limits import MIN_SIDE
 from engine.models.protocol import MODELS
-from engine.reading.builders import SEED, Argument, Builder, format_spec, is_spec, parse_spec
+from engine.reading.builders import Builder, format_spec, is_spec, parse_spec
 from engine.reading.sources import DRAWN
 from explorer.window.files.documents import Documents
 from explorer.window.models import view_of
+from explorer.window.panels.shape import ShapeFields
 from explorer.window.panels.thumbnail import Thumbnail
 from explorer.window.widgets import theme
 from explorer.window.widgets.fields import Card, Dial, FileField, Number, Select, Switch, button, heading, row
-from explorer.window.widgets.prompts import present
 from explorer.window.workers.loader import simulated, with_pattern
 
 BORDERS = {"real": "Real", "periodic": "Periodic", "reflexive": "Reflexive"}
@@ -32,6 +32,9 @@ NO_PATTERN = ""  # as when the mask is whatever the k-space holds
 
 
 class OperatorPanel(Card):
+    enlargement_wanted = Signal()
+    painter_opened = Signal(QDialog)
+
     def __init__(self, documents: Documents) -> None:
         super().__init__()
         self.documents, self.state, self.loader = documents, documents.state, documents.loader
@@ -43,19 +46,19 @@ class OperatorPanel(Card):
         self.turn = button("Turn 180°", "Sources disagree on which way round a kernel is stored: try both")
         self.turn.setCheckable(True)
         self.pattern, self.spectrum = Thumbnail(), Thumbnail()
-        self.arguments: dict[str, Number] = {}
         self.noise = Dial(Number("The deviation of the added noise, as a fraction of white", 0, 1, 0.005), (0, 0.2))
         self.redraw_noise = button("↻", "Draw other noise of the same level", self._redraw_noise)
         self.borders = Select(BORDERS_TIP, BORDERS)
         self.maps = FileField("The coils' sensitivity maps", "Estimated (ESPIRiT)")
         self.spokes = Dial(Number("Keep only this many of the scan's spokes or spiral arms", 1, 2, integer=True))
         self.sides = [Number(f"The image's {side}", MIN_SIDE, LONGEST_SIDE, 2, True) for side in ("height", "width")]
-        self._built: Builder | None = None
-        self._argument_fields: list[Dial | Number] = []
         self._lay_out()
 
         self.kind.chosen.connect(self._choose_kind)
         self.builder.chosen.connect(self._choose_builder)
+        self.shape.changed.connect(self._shape)
+        for thumbnail in (self.pattern, self.spectrum):
+            thumbnail.clicked.connect(self.enlargement_wanted)
         self.turn.clicked.connect(lambda on: self.loader.edit(turn_kernel=on))
         self.noise.chosen.connect(lambda level: self.loader.edit(noise=level))
         self.borders.chosen.connect(lambda borders: self.loader.edit(borders=borders))
@@ -73,6 +76,10 @@ class OperatorPanel(Card):
         """The recipe's field for the pattern, if the model has one."""
         pattern = self.state.recipe.model.pattern
         return pattern.role if pattern else None
+
+    @property
+    def arguments(self) -> dict[str, Number]:
+        return self.shape.numbers
 
     @property
     def _builders(self) -> Mapping[str, Builder]:
@@ -94,7 +101,7 @@ class OperatorPanel(Card):
         self._noise_row = row(self.noise, self.redraw_noise, stretch=0)
         self.form.addRow(heading("2  Problem", self.kind))
         self.form.addRow(top)
-        self._first_argument_row = self.form.rowCount()
+        self.shape = ShapeFields(self.form, self.turn)
         self._size_row = row(*self.sides)
         self.form.add("Spokes", self.spokes)
         self.form.add("Height, width", self._size_row)
@@ -105,7 +112,7 @@ class OperatorPanel(Card):
     def controls(self) -> dict[str, QWidget]:
         named = {"kind": self.kind, "pattern": self.builder, "draw": self.draw, "turn": self.turn, "noise": self.noise}
         named |= {"borders": self.borders, "spokes": self.spokes, "maps": self.maps}
-        return named | dict(zip(self.arguments, self._argument_fields, strict=True))
+        return named | self.shape.fields
 
     def reflect(self) -> None:
         recipe, scene, builders = self.state.recipe, self.state.scene, self._builders
@@ -119,11 +126,9 @@ class OperatorPanel(Card):
         options.setdefault(name, "Drawn" if name == DRAWN else Path(name).name)
         self.kind.display(recipe.kind)
         self.builder.display(name, options)
-        self._offer_arguments(builders.get(name))
-        for field, value in zip(self._argument_fields, values, strict=True):
-            field.display(value)
-        self.turn.setChecked(recipe.turn_kernel)
-        self.turn.setVisible("turn_kernel" in fields and (not plain or recipe.turn_kernel))
+        self.shape.display(builders.get(name), values, scene.problem.shape[1] if scene else 1)
+        self.turn.setChecked(bool(recipe.turn_kernel))
+        self.turn.setVisible("turn_kernel" in fields and (not plain or self.turn.isChecked()))
         self.builder.setVisible(self.role is not None)
         self._files.setVisible(self.role is not None and not plain)
         self.draw.setVisible(view.drawing is not None)
@@ -142,23 +147,6 @@ class OperatorPanel(Card):
             for side, length in zip(self.sides, recipe.size or scene.problem.shape, strict=True):
                 side.display(length)
 
-    def _offer_arguments(self, builder: Builder | None) -> None:
-        if builder is self._built:
-            return
-        for field in self._argument_fields:
-            self.form.drop(field)
-        self._built, self.arguments, self._argument_fields = builder, {}, []
-        previous: QWidget = self.turn
-        for place, argument in enumerate(builder.arguments if builder else (), self._first_argument_row):
-            number = Number(argument.description, argument.low, argument.high, _step(argument), argument.integer)
-            number.valueChanged.connect(self._shape)
-            field = number if argument is SEED else Dial(number)
-            self.arguments[argument.name] = number
-            self._argument_fields.append(field)
-            self.form.add(argument.name.capitalize(), field, place)
-            self.setTabOrder(previous, number)
-            previous = number
-
     def _picture(self) -> None:
         assert self.state.scene is not None
         problem = self.state.scene.problem
@@ -166,7 +154,7 @@ class OperatorPanel(Card):
         for thumbnail, miniature in zip_longest((self.pattern, self.spectrum), miniatures):
             thumbnail.setVisible(miniature is not None)
             if miniature is not None:
-                thumbnail.display(*miniature)
+                thumbnail.display(miniature)
 
     def _choose_kind(self, kind: str) -> None:
         recipe = self.state.recipe
@@ -179,14 +167,14 @@ class OperatorPanel(Card):
     def _choose_builder(self, name: str) -> None:
         if name == NO_PATTERN:
             self._use(None)
-        elif name in self._builders and self._builders[name] is not self._built:
+        elif name in self._builders and self._builders[name] is not self.shape.builder:
             values = [argument.default for argument in self._builders[name].arguments]
             if "rate" in self.arguments:  # so that masks are compared at one rate
                 values[0] = self.arguments["rate"].value()
             self._use(format_spec(name, values))
 
     def _shape(self) -> None:
-        self._use(format_spec(self.builder.currentData(), [number.value() for number in self.arguments.values()]))
+        self._use(format_spec(self.builder.currentData(), self.shape.values))
 
     def _use(self, text: str | None, drawn: np.ndarray | None = None) -> None:
         assert self.role is not None
@@ -212,17 +200,13 @@ class OperatorPanel(Card):
 
     def _open_painter(self) -> None:
         from explorer.window.dialogs.painter import PainterDialog
+        from explorer.window.panels.sketching import Sketching
 
         assert self.state.scene is not None
         problem = self.state.scene.problem
         if (drawing := view_of(problem.kind).drawing) is None:
             return
-        dialog = PainterDialog(drawing, getattr(problem, drawing.role), self.window())
-        dialog.accepted.connect(lambda: self._use(DRAWN, dialog.array))
-        present(dialog)
-
-
-def _step(argument: Argument) -> float:
-    if argument.integer or argument.high > 100:
-        return 1
-    return 0.1 if argument.high > 1 else 0.01
+        if self.window().findChild(PainterDialog) is None:
+            dialog = PainterDialog(drawing, getattr(problem, drawing.role), self.window())
+            Sketching(dialog, self.loader, partial(self._use, DRAWN))
+            self.painter_opened.emit(dialog)

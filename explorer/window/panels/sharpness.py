@@ -20,6 +20,7 @@ class Sharpness(QFrame):
         self.views, self.state = views, views.state
         self.slider = Slider(Qt.Orientation.Horizontal, minimum=-STEPS, maximum=STEPS, pageStep=1)
         self.slider.setToolTip(TIP)
+        self.slider.setProperty("role", "centred")
         self.slider.setAccessibleName("Smoother or sharper")
         self._settling = QTimer(self, singleShot=True, interval=SETTLE_MS)
         self.setProperty("role", "card")

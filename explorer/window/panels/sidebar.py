@@ -19,6 +19,7 @@ class Sidebar(QWidget):
     def __init__(self, cards: list[Card], controls: QWidget, views: ResultViews) -> None:
         super().__init__()
         self._cards, self._picks, self._arranger = cards, views.picks, views.arranger
+        self._is_displaced = False
         self.sharpness = Sharpness(views)
         self._page = QWidget()
         stack = QVBoxLayout(self._page)
@@ -55,6 +56,11 @@ class Sidebar(QWidget):
         """Those that a layout may name."""
         return {name: control for card in self._cards for name, control in card.controls().items()}
 
+    def set_displaced(self, is_displaced: bool) -> None:
+        """Whether something else has its place for a while."""
+        self._is_displaced = is_displaced
+        self._follow_layout()
+
     def scroll_to_end(self) -> None:
         """Once the layout has taken in the new controls."""
         bar = self.area.verticalScrollBar()
@@ -80,7 +86,7 @@ class Sidebar(QWidget):
     def _follow_layout(self) -> None:
         layout = self._arranger.layout
         if self.parent() is not None:  # or it would show as a window of its own
-            self.setVisible(layout.sidebar)
+            self.setVisible(layout.sidebar and not self._is_displaced)
         self._picks.setVisible(layout.details)
         self.sharpness.setVisible(not layout.details)
         for card in self._cards:

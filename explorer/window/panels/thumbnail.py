@@ -2,11 +2,11 @@
 
 import math
 
-import numpy as np
 from PySide6.QtCore import QRect, QSize, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent
-from PySide6.QtWidgets import QSizePolicy, QWidget
+from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import QAbstractButton, QSizePolicy
 
+from explorer.window.models.protocol import Miniature
 from explorer.window.views.images.pictures import Picture
 from explorer.window.widgets import theme
 
@@ -15,16 +15,19 @@ CAPTION_SCALE = 0.85
 MOST_PIXELS_A_SIDE = 1024
 
 
-class Thumbnail(QWidget):
+class Thumbnail(QAbstractButton):
     def __init__(self) -> None:
         super().__init__()
         self.image, self.caption = QImage(), ""
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
 
-    def display(self, array: np.ndarray, caption: str, tip: str) -> None:
-        step = math.ceil(max(array.shape) / MOST_PIXELS_A_SIDE)
-        self.image, self.caption = Picture.of(array).rendered(step, (0, float(array.max()) or 1)), caption
-        self.setToolTip(tip)
+    def display(self, miniature: Miniature) -> None:
+        step = math.ceil(max(miniature.array.shape) / MOST_PIXELS_A_SIDE)
+        self.image, self.caption = Picture.of(miniature.array).rendered(step, (0, miniature.white)), miniature.caption
+        self.setAccessibleName(miniature.caption)
+        self.setToolTip(f"{miniature.tip}. Click to see it large.")
         self.update()
 
     def sizeHint(self) -> QSize:
@@ -45,6 +48,9 @@ class Thumbnail(QWidget):
                 target = QRect(square.topLeft(), scaled.size() / ratio)
                 target.moveCenter(square.center())
                 painter.drawImage(target, scaled)
+            if self.hasFocus():
+                painter.setPen(QPen(QColor(theme.current().accent), 2))
+                painter.drawRect(square.adjusted(1, 1, -1, -1))
             font = painter.font()
             font.setPointSizeF(font.pointSizeF() * CAPTION_SCALE)
             painter.setFont(font)

@@ -37,6 +37,7 @@ class Reason(QWidget):
         self._reflect()
 
     def _reflect(self) -> None:
+        self.sentence.setVisible(bool(self.sentence.text()))
         self.fold.display(f"({self._count})")
         self.fold.setVisible(bool(self._count))
         self.notes.setVisible(bool(self._count) and self.fold.isChecked())

@@ -46,7 +46,7 @@ class Theatre(QWidget):
         arranger.changed.connect(self._arrange)
         images.maximise_requested.connect(self._maximise_images)
         for name, page in self._divisible.items():
-            page.part_chosen.connect(partial(self._maximise_plot, name))
+            page.part_chosen.connect(partial(self.maximise_page, name))
         self.stage.tab_chosen.connect(self.show_tab)
         self.toolbar.details_wanted.connect(self._show_details)
         self.toolbar.maximising_wanted.connect(self.maximise)
@@ -119,7 +119,7 @@ class Theatre(QWidget):
         is_alone = slots == layout.images and not self._path() and not self.arranger.is_maximised
         self.arranger.maximise(replace(alone, sidebar=False) if is_alone else alone)
 
-    def _maximise_plot(self, page: str, part: str) -> None:
+    def maximise_page(self, page: str, part: str = "") -> None:
         self.arranger.maximise(replace(self.arranger.layout, images=(), plots=f"{page}/{part}".rstrip("/")))
 
 

@@ -24,6 +24,7 @@ ARRANGEMENTS: dict[str, tuple[str, str, str, tuple[Slot, ...], bool]] = {
     "three": ("numeric-3-box-outline", "Three images", "The measurement, the result and a comparison", SLOTS, False),
     "wipe": ("compare", "Wipe", "Before and after: drag the divider, or press , and .", BEFORE_AND_AFTER, True),
 }
+SPACING = 1
 WIDEST_ZOOM = "8888%"
 
 
@@ -63,8 +64,8 @@ class Toolbar(QWidget):
         self.details.setChecked(has_plots)
         self.maximise.setChecked(self.arranger.is_maximised)
         self.maximise.set_glyph("arrow-collapse" if self.arranger.is_maximised else "arrow-expand")
-        for widget in (self.zoom_out, self.zoom, self.zoom_in, self.fit):
-            widget.setEnabled(bool(layout.images))
+        self._for_images.setEnabled(bool(layout.images))
+        self._show_zoom()
 
     def minimumSizeHint(self) -> QSize:
         return QSize(self._width_without_names(), super().minimumSizeHint().height())
@@ -79,23 +80,13 @@ class Toolbar(QWidget):
 
     def _lay_out(self) -> None:
         images = self.images
-        self._row = row = QHBoxLayout(self)
-        row.setContentsMargins(0, 0, 0, 0)
-        row.setSpacing(1)
-        groups: list[list[QWidget]] = [
-            [self.sidebar],
-            [*self.arrangements.values()],
-            [self.zoom_out, self.zoom, self.zoom_in, self.fit],
-            [images.contrast, images.line, images.iterations, images.flaws, images.pin, images.component],
-        ]
-        for group in groups:
-            for widget in group:
-                row.addWidget(widget)
-            if group is not groups[-1]:
-                row.addWidget(_rule())
-        row.addStretch()
-        row.addWidget(self.maximise)
-        row.addWidget(self.details)
+        zooming = self.zoom_out, self.zoom, self.zoom_in, self.fit
+        examining = images.contrast, images.line, images.iterations, images.flaws, images.pin, images.component
+        first = self.sidebar, _rule(), *self.arrangements.values(), _rule()
+        middle, last = (*zooming, _rule(), *examining), (self.maximise, self.details)
+        self._members, self._for_images = (*first, *middle, *last), QWidget()
+        _fill(self._for_images, *middle)
+        _fill(self, *first, self._for_images, *last).insertStretch(len(first) + 1)
 
     def _connect(self) -> None:
         images = self.images
@@ -111,15 +102,18 @@ class Toolbar(QWidget):
         images.lens.changed.connect(self._show_zoom)
 
     def _show_zoom(self) -> None:
-        self.zoom.setText(f"{self.images.magnification:.0%}")
+        self.zoom.setText(f"{self.images.magnification:.0%}" if self.arranger.layout.images else "–")
 
     def _name_width(self, tool: Tool) -> int:
         """What its name adds to a button's width."""
         return tool.fontMetrics().horizontalAdvance(f"  {tool.text()}") + 4
 
     def _width_without_names(self) -> int:
-        named = (tool for tool in self._named if tool.shows_text and not tool.isHidden())
-        return self._row.sizeHint().width() - sum(map(self._name_width, named))
+        """From the buttons themselves, since the layouts learn of a change of name only later."""
+        named = (tool for tool in self._named if tool.shows_text)
+        shown = [widget for widget in self._members if not widget.isHidden()]
+        widths = (widget.sizeHint().expandedTo(widget.minimumSize()).width() + SPACING for widget in shown)
+        return sum(widths) - sum(map(self._name_width, named))
 
     def _name_what_fits(self) -> None:
         self.zoom.setMinimumWidth(self.fontMetrics().horizontalAdvance(f"  {WIDEST_ZOOM}  "))
@@ -127,6 +121,15 @@ class Toolbar(QWidget):
         for tool in self._named:
             spare -= self._name_width(tool)
             tool.show_text(spare > len(self._named))  # a pixel each to spare, as the widths are estimates
+
+
+def _fill(holder: QWidget, *widgets: QWidget) -> QHBoxLayout:
+    row = QHBoxLayout(holder)
+    row.setContentsMargins(0, 0, 0, 0)
+    row.setSpacing(SPACING)
+    for widget in widgets:
+        row.addWidget(widget)
+    return row
 
 
 def _rule() -> QFrame:

@@ -9,7 +9,7 @@ from explorer.window.widgets import theme
 
 # An entry, or "truth", "measured", "difference", "residual", "step" or "removed".
 PaneContent = PickKey | str
-ARROW_WIDTH = 36  # with the frame and the padding
+FRAME_WIDTH, ARROW_WIDTH = 16, 20
 
 
 class Chooser(QComboBox):
@@ -37,13 +37,12 @@ class Chooser(QComboBox):
             self.addItem(theme.icon(mark) if mark else QIcon(), label)
         self.setCurrentIndex(self.choices.index(current))
         self.setEnabled(len(options) > 1)
+        self._set_flag("fixed", len(options) == 1)
         self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 24)
 
     def set_on_picture(self, is_on: bool) -> None:
         """There it needs a ground of its own."""
-        if is_on != bool(self.property("grounded")):
-            self.setProperty("grounded", is_on)
-            self.style().polish(self)
+        self._set_flag("grounded", is_on)
 
     def sizeHint(self) -> QSize:
         return QSize(self.fontMetrics().horizontalAdvance(self.currentText()) + self._trim, super().sizeHint().height())
@@ -53,7 +52,14 @@ class Chooser(QComboBox):
         room = self.width() - self._trim + 1
         option.currentText = self.fontMetrics().elidedText(option.currentText, Qt.TextElideMode.ElideMiddle, room)
 
+    def _set_flag(self, name: str, is_on: bool) -> None:
+        if is_on != bool(self.property(name)):
+            self.setProperty(name, is_on)
+            self.style().unpolish(self)
+            self.style().polish(self)
+
     @property
     def _trim(self) -> int:
         """The width of all but the text."""
-        return ARROW_WIDTH + (0 if self.itemIcon(self.currentIndex()).isNull() else self.iconSize().width() + 6)
+        icon = 0 if self.itemIcon(self.currentIndex()).isNull() else self.iconSize().width() + 6
+        return FRAME_WIDTH + icon + (ARROW_WIDTH if self.count() > 1 else 0)

@@ -1,7 +1,6 @@
-"""Filled contours of a landscape with cliffs, and their key."""
+"""Filled contours of a landscape with cliffs, with their levels written on them."""
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,69 +10,23 @@ from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPainterPath, QPen
 
 # isort: split
 import pyqtgraph as pg
-from pyqtgraph.graphicsItems.ScatterPlotItem import Symbols, drawSymbol
 
+from engine.files.figures.bands import Bands, bridged
 from explorer.window.views.plots.axis import number_text
-from explorer.window.views.plots.figure import marker
 from explorer.window.widgets import theme
 
-DROPS = (1, 0.5, 0.25, 0.1, 0.04, 0.012)  # of each level below the best value, as parts of a typical drop
+Label = tuple[str, np.ndarray, QColor]  # a level's number, the points of its line, and the band inside it
+LABEL_PLACES = 24  # tried along each line
 
 
-@dataclass(frozen=True)
-class Bands:
-    """Levels that crowd towards the best value: evenly spaced ones would show the cliffs and not the hilltop."""
-
-    best: float
-    levels: tuple[float, ...]  # from worst to best
-
-    @classmethod
-    def of(cls, values: np.ndarray, higher_is_better: bool) -> "Bands | None":
-        sign = 1 if higher_is_better else -1
-        heights = sign * values[np.isfinite(values)]
-        if not heights.size:
-            return None
-        top = float(heights.max())
-        drops = top - heights[heights < top - 1e-9 * abs(top)]
-        # Where most of the plane lies below a cliff, the few points on the hill still set the scale.
-        typical = min(np.percentile(drops, 70), 30 * np.percentile(drops, 10) + 0.1 * abs(top)) if drops.size else 0
-        levels = {_rounded_down(top - part * typical, part * typical) for part in DROPS if typical}
-        return cls(sign * top, tuple(sign * level for level in sorted(levels)))
-
-    def depth(self, values: Any) -> np.ndarray:
-        """The logarithm of the drop from the best value, in which a cliff is gentle enough to interpolate."""
-        soft = abs(self.best - self.levels[-1]) if self.levels else 1
-        return np.log(np.abs(self.best - np.asarray(values, float)) + 4 * soft)
-
-    def band(self, value: float) -> int:
-        return sum(abs(value - self.best) <= abs(level - self.best) for level in self.levels)
-
-    def colours(self) -> list[QColor]:
-        """One for each band, from the worst."""
-        shades = theme.colour_map()
-        return [shades.mapToQColor(part) for part in np.linspace(1, 0.08, len(self.levels) + 1)[::-1]]
-
-    def labels(self) -> list[str]:
-        return [number_text(level, 6) for level in self.levels]
+def band_colours(count: int) -> list[QColor]:
+    """From the worst band to the best."""
+    shades = theme.colour_map()
+    return [shades.mapToQColor(part) for part in np.linspace(1, 0.05, count)[::-1]]
 
 
-def _rounded_down(value: float, error: float) -> float:
-    """The roundest number that lies below `value` by less than about half of `error`."""
-    step = 10.0 ** math.floor(math.log10(error / 2))
-    step *= 5 if 10 * step <= error else 1
-    return float(f"{math.floor(value / step) * step:.12g}")
-
-
-def bridged(xs: np.ndarray, ys: np.ndarray, values: np.ndarray, tried: np.ndarray) -> np.ndarray:
-    """Fill each untried point that lies between tried ones in its row or column. A diverged point stays a gap."""
-    values, tried = values.copy(), tried.copy()
-    for grid, known, along in ((values, tried, xs), (values.T, tried.T, ys), (values, tried, xs)):
-        for row in np.flatnonzero((known.sum(axis=1) > 1) & ~known.all(axis=1)):
-            there = known[row].copy()
-            between = (along > along[there][0]) & (along < along[there][-1]) & ~there
-            grid[row, between] = np.interp(along[between], along[there], grid[row, there])
-            known[row] |= between
-    return values
+def level_texts(bands: Bands) -> list[str]:
+    return [number_text(level, 6) for level in bands.levels]
 
 
 class Contours(pg.GraphicsObject):
@@ -82,6 +35,9 @@ class Contours(pg.GraphicsObject):
     def __init__(self) -> None:
         super().__init__()
         self.shapes: list[tuple[QPainterPath, QColor]] = []
+        self.labels: list[Label] = []
+        self.kept_clear: list[QPointF] = []  # where markers stand
+        self.crossing: QPointF | None = None  # of two lines that lie over the contours
         self._bounds = QRectF()
         self.setZValue(-10)
 
@@ -89,18 +45,22 @@ class Contours(pg.GraphicsObject):
         self, xs: np.ndarray, ys: np.ndarray, values: np.ndarray, tried: np.ndarray, bands: Bands | None
     ) -> None:
         self.prepareGeometryChange()
-        self.shapes, self._bounds = [], QRectF()
+        self.shapes, self.labels, self._bounds = [], [], QRectF()
         if bands is not None and min(values.shape) > 1:
             depth = np.ma.masked_invalid(bridged(xs, ys, bands.depth(values), tried))
-            tracer = contour_generator(xs, ys, depth, fill_type="ChunkCombinedOffset")
+            tracer = contour_generator(xs, ys, depth, fill_type="ChunkCombinedOffset", line_type="Separate")
+            colours = band_colours(len(bands.levels) + 1)
             # Each band is painted over the worse ones, so no hairline shows between them.
-            for limit, colour in zip((math.inf, *bands.depth(bands.levels)), bands.colours(), strict=True):
+            for limit, colour in zip((math.inf, *bands.depth(bands.levels)), colours, strict=True):
                 traced: Any = tracer.filled(-math.inf, limit)
                 (points,), (starts,) = traced
                 if points is not None:
                     joined = np.ones(len(points), bool)
                     joined[starts[1:] - 1] = False
                     self.shapes.append((pg.arrayToQPath(*points.T, connect=joined), colour))
+            for limit, text, colour in zip(bands.depth(bands.levels), level_texts(bands), colours[1:], strict=True):
+                lines: Any = tracer.lines(limit)
+                self.labels += [(text, max(lines, key=len), colour)] if lines else []
             self._bounds = QRectF(QPointF(xs[0], ys[0]), QPointF(xs[-1], ys[-1]))
         self.update()
 
@@ -111,63 +71,39 @@ class Contours(pg.GraphicsObject):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for path, colour in self.shapes:
             painter.setBrush(colour)
-            painter.setPen(theme.stroke(colour.darker(118)))
+            painter.setPen(theme.stroke(colour.lighter(150) if theme.current().dark else colour.darker(140)))
             painter.drawPath(path)
+        self._write_levels(painter)
+
+    def _write_levels(self, painter: QPainter) -> None:
+        """Each on its line, wherever it covers no marker, line or other number."""
+        to_screen, font = painter.transform(), theme.small_font()
+        metrics, room = QFontMetricsF(font), to_screen.mapRect(self._bounds)
+        reach = QPointF(1, 1) * metrics.height()
+        taken = [QRectF(to_screen.map(point) - reach, to_screen.map(point) + reach) for point in self.kept_clear]
+        if self.crossing is not None:
+            at = to_screen.map(self.crossing)
+            taken += [QRectF(room.left(), at.y(), room.width(), 1), QRectF(at.x(), room.top(), 1, room.height())]
+        painter.resetTransform()
+        painter.setFont(font)
+        for text, line, colour in self.labels:
+            box = QRectF(0, 0, metrics.horizontalAdvance(text) + 4, 0.85 * metrics.height())
+            for x, y in _from_the_middle(line):
+                box.moveCenter(to_screen.map(QPointF(x, y)))
+                if room.contains(box) and not any(box.adjusted(-4, -2, 4, 2).intersects(each) for each in taken):
+                    taken.append(box)
+                    painter.setPen(Qt.PenStyle.NoPen)
+                    painter.setBrush(colour)
+                    painter.drawRoundedRect(box, 3, 3)
+                    painter.setPen(QColor("black" if colour.lightnessF() > 0.52 else "white"))
+                    painter.drawText(box.adjusted(-9, -9, 9, 9), Qt.AlignmentFlag.AlignCenter, text)
+                    break
 
 
-class Legend(pg.GraphicsWidget):
-    """A column beside the contours: what each band means, and under it what each marker means."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.title = ""
-        self.bands: Bands | None = None
-        self.marks: dict[str, str] = {}
-
-    def set_contents(self, title: str, bands: Bands | None, marks: dict[str, str]) -> None:
-        """`marks` gives the label for each name in `theme`; "path" is drawn as a dotted line."""
-        self.title, self.bands, self.marks = title, bands, marks
-        metrics = QFontMetricsF(theme.small_font())
-        texts = [title, *marks.values(), *(bands.labels() if bands else ())]
-        self.setFixedWidth(max(map(metrics.horizontalAdvance, texts)) + 1.6 * metrics.height())
-        self.update()
-
-    @property
-    def least_height(self) -> float:
-        return (1.6 + len(self.marks) + 2 * bool(self.bands)) * QFontMetricsF(theme.small_font()).height()
-
-    def paint(self, painter: QPainter, *_: Any) -> None:
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setFont(theme.small_font())
-        colours = self.bands.colours()[::-1] if self.bands else []
-        line, width = QFontMetricsF(theme.small_font()).height(), self.width()
-        step = min(1.15 * line, max(self.height() / (1.6 + len(colours) + len(self.marks)), line))
-        band = min(step, (self.height() - (1.6 + len(self.marks)) * step) / max(len(colours), 1))
-        indent = 1.5 * line
-
-        def write(text: str, left: float, middle: float) -> None:
-            painter.setPen(QColor(theme.current().text))
-            box = QRectF(left, middle - line, width - left + 8, 2 * line)
-            painter.drawText(box, Qt.AlignmentFlag.AlignVCenter, text)
-
-        write(self.title, 0.2 * line, 0.5 * step)
-        if self.bands and band > 1:
-            for index, colour in enumerate(colours):
-                painter.fillRect(QRectF(0.2 * line, 1.2 * step + index * band, line, band + 0.5), colour)
-            for index, label in list(enumerate(self.bands.labels()[::-1], start=1))[:: math.ceil(0.85 * line / band)]:
-                write(label, indent, 1.2 * step + index * band)
-        for index, (name, label) in enumerate(self.marks.items(), start=2):
-            middle = len(colours) * max(band, 0) + index * step
-            write(label, indent, middle)
-            painter.save()
-            painter.translate(0.7 * line, middle)
-            if name == "path":
-                painter.setPen(path_pen())
-                painter.drawLine(QPointF(-line / 2, 0), QPointF(line / 2, 0))
-            else:
-                look = marker(name, 10)
-                drawSymbol(painter, Symbols[look["symbol"]], look["size"], pg.mkPen(None), look["brush"])
-            painter.restore()
+def _from_the_middle(line: np.ndarray) -> np.ndarray:
+    """Points along a line, those in its middle first."""
+    parts = np.array(sorted(np.linspace(0, 1, LABEL_PLACES), key=lambda part: abs(part - 0.5)))
+    return np.transpose([np.interp(parts, np.linspace(0, 1, len(line)), each) for each in line.T])
 
 
 def path_pen() -> QPen:

@@ -3,29 +3,35 @@
 import math
 
 import numpy as np
-from PySide6.QtCore import QEvent, QPointF, Qt, Signal
-from PySide6.QtGui import QFontMetrics, QKeyEvent
+from PySide6.QtCore import QEvent, QMargins, QPointF, Qt, Signal
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QVBoxLayout, QWidget
 
+from engine.files.figures.bands import DROPS, Bands
 from engine.methods.pnp.grid import SYMBOLS
-from engine.methods.pnp.parameters import AXES, Axis, PnpParameters
+from engine.methods.pnp.parameters import PnpParameters
 from engine.methods.pnp.planes import PAIRS, Pair, Plane, plane, search_path
 from engine.records import Evaluation, Results, judge_of
-from engine.settings import LABELS, METHODS, METRICS, Metric, Parameters
+from engine.settings import LABELS, METHODS, METRICS, Metric
 from explorer.window.views.plots.axis import Plot, number_text
-from explorer.window.views.plots.contours import Bands, Legend
+from explorer.window.views.plots.contours import level_texts
 from explorer.window.views.plots.figure import LIVE_PACE_MS, Figure
-from explorer.window.views.pnp.plane_plot import PlanePlot, placed
+from explorer.window.views.plots.legend import PATH, WITHIN_THE_PLANE, Legend
+from explorer.window.views.pnp.plane_plot import PlanePlot
 from explorer.window.views.pnp.series import SeriesIndex
-from explorer.window.widgets import theme
 from explorer.window.widgets.small import ARROWS, Caption
 
-HINT = "Point to read the values; click to see that image."
+PICK_LABELS = {"result": "Overall pick", "manual": LABELS["manual"]}
+OWN_LEVELS = ("worst", *[""] * (len(DROPS) - 2), "best")  # the key of six planes, which have their numbers on them
+ROOMY_ASPECT = 1.3  # of a plane with its axes
+BETWEEN = " · "
+HINT = "Point to read the values · click to see that image"
 
 
 class Planes(Figure):
-    """Six planes stand as a triangle, in which each column and each row shares a parameter."""
+    """Each plane has levels of its own: one scale for all six would leave the flatter ones in a single shade."""
 
+    least_lines = 12
     point_chosen = Signal(object)
     pointed = Signal(str)
 
@@ -40,10 +46,11 @@ class Planes(Figure):
         self.plots: list[PlanePlot] = []
         self.key = Legend()
         self._made: dict[Pair, PlanePlot] = {}
+        self._columns = 0
         self._node: tuple[PlanePlot, int, int] | None = None
         self._chosen: PnpParameters | None = None  # at that node
-        self.ci.setSpacing(0)
-        self.ci.setContentsMargins(6, 10, 2, 4)
+        self.ci.setSpacing(4)
+        self.ci.setContentsMargins(4, 6, 2, 2)
         self.scene().sigMouseMoved.connect(self._hover)
         self.clicked.connect(self._click)
 
@@ -58,30 +65,37 @@ class Planes(Figure):
             )
             return
         self._arrange()
-        self._even_out()
         planes = [plane(results.evaluations, centre, pair) for pair in self.pairs]
         criterion = results.summary.criterion if results.summary else "gcv"
         tried = search_path(results.evaluations, criterion)
         path = _improvements(tried, criterion)
         is_bare = results.finished and not tried and all(len(each.points) < 2 for each in planes)
         self.set_message("Only one point of this plane is known. A search fills it in." if is_bare else "")
-        grids = [each.values(self.value) for each in planes]
-        if all(min(grid.shape) < 2 for grid in grids):
-            grids.append(np.array([each.values.get(self.value, math.nan) for each in tried]))
-        bands = Bands.of(np.concatenate([grid.ravel() for grid in grids]), higher_is_better=self.value in METRICS)
         names = self.runs.featured(criterion, *{self.value} - {*METRICS})
         if self.scored_by in self.runs.names:
             names.append("oracle")
         judges = {name: judge_of(name, self.scored_by) for name in names}
         manual = results.picks["manual"].evaluation if "manual" in results.picks else None
-        self._set_ranges(planes, [centre, *(each.parameters for each in tried)])
+        pick = results.picks["result"].evaluation
         for plot, each in zip(self.plots, planes, strict=True):
-            plot.draw(each, self.value, bands, judges, manual, small=len(planes) > 1)
+            bands = self._bands(each, tried)
+            plot.draw(each, self.value, bands, judges, {"manual": manual, "result": pick}, small=len(planes) > 1)
             plot.draw_search(tried, path, self.value, bands)
-        marks = {name: LABELS[name] for plot in self.plots for name in plot.bests}
-        if len(path) > 1:
-            marks["path"] = "Search path"
-        self.key.set_contents(LABELS[self.value], bands, marks)
+            plot.frame([centre, *(each.parameters for each in tried)])
+        levels = OWN_LEVELS if len(planes) > 1 else level_texts(bands) if bands else ()
+        self.key.set_contents(self._marks(has_path=len(path) > 1), LABELS[self.value], levels)
+
+    def _bands(self, plane: Plane, tried: list[Evaluation]) -> Bands | None:
+        """Until the plane has contours, they colour the search's dots."""
+        values = plane.values(self.value)
+        if min(values.shape) < 2:
+            values = np.append(values, [each.values.get(self.value, math.nan) for each in tried])
+        return Bands.of(values, higher_is_better=self.value in METRICS)
+
+    def _marks(self, has_path: bool) -> dict[str, dict[str, str]]:
+        bests = {name: LABELS[name] for plot in self.plots for name in plot.bests}
+        others = {name: PICK_LABELS[name] for plot in self.plots for name in plot.picks}
+        return {WITHIN_THE_PLANE: bests, "": others | ({PATH: "Search path"} if has_path else {})}
 
     def set_message(self, text: str) -> None:
         if text != self.message:
@@ -105,44 +119,22 @@ class Planes(Figure):
         self._point_at(None)
 
     def _arrange(self) -> None:
-        if self.pairs == tuple(plot.pair for plot in self.plots):
-            return
-        self._point_at(None)
-        self.ci.clear()
-        self.plots = [self._made.get(pair) or self._made.setdefault(pair, PlanePlot(pair)) for pair in self.pairs]
-        six = len(self.plots) > 1
-        for plot in self.plots:
-            row, column = (AXES.index(plot.pair[1]) - 1, AXES.index(plot.pair[0])) if six else (0, 0)
-            self.ci.addItem(plot, row, column)
-            plot.label_axes(bottom=not six or row == 2, left=column == 0)
-        self.ci.addItem(self.key, 0, 2 if six else 1, 2 if six else 1)
-        self.restyle()
-
-    def _even_out(self) -> None:
-        """Give the planes equal room inside their axes."""
-        left = QFontMetrics(theme.small_font()).horizontalAdvance("0.0·10⁻⁴") + self.fontMetrics().height() + 12
-        for plot in self.plots:
-            axis = plot.getAxis("left")
-            axis.setWidth(left if axis.style["showValues"] else 6)
-            plot.setPreferredSize(
-                self.width() / 3 + axis.fixedWidth, self.height() / 3 + plot.getAxis("bottom").maximumHeight()
-            )
-
-    def _set_ranges(self, planes: list[Plane], points: list[Parameters]) -> None:
-        seen: dict[Axis, list[float]] = {axis: [getattr(point, axis) for point in points] for axis in AXES}
-        for (x, y), each in zip(self.pairs, planes, strict=True):
-            seen[x].extend(each.xs)
-            seen[y].extend(each.ys)
-        room = max(0.06, 30 / max(self.height(), 150))  # for a rosette of markers at the edge
-        if len(planes) > 1:
-            room *= 1.5
-        ranges = {}
-        for axis, values in seen.items():
-            low, high = placed(axis, (min(values), max(values)))
-            margin = (high - low) * room or (1 if axis == "iterations" else 0.3)
-            ranges[axis] = low - margin, high + margin
-        for plot in self.plots:
-            plot.setRange(xRange=ranges[plot.pair[0]], yRange=ranges[plot.pair[1]], padding=0)
+        count, room = len(self.pairs), self.size().shrunkBy(QMargins(0, 0, round(self.key.width()), 0))
+        fillings = (columns for columns in range(1, count + 1) if count % columns == 0)
+        columns = max(
+            fillings, key=lambda across: min(room.width() / across, ROOMY_ASPECT * room.height() * across / count)
+        )
+        if (self.pairs, columns) != (tuple(plot.pair for plot in self.plots), self._columns):
+            self._point_at(None)
+            self.ci.clear()
+            self._columns = columns
+            self.plots = [self._made.get(pair) or self._made.setdefault(pair, PlanePlot(pair)) for pair in self.pairs]
+            for index, plot in enumerate(self.plots):
+                self.ci.addItem(plot, *divmod(index, columns))
+            self.ci.addItem(self.key, 0, columns, count // columns)
+            self.restyle()
+        for plot in self.plots:  # or those with the longest labels would take the most room
+            plot.setPreferredSize(room.width() / columns, room.height() * columns / count)
 
     def _hover(self, position: QPointF) -> None:
         nodes = ((plot, *node) for plot in self.plots if not self.message and (node := plot.node_at(position)))
@@ -171,7 +163,7 @@ class Planes(Figure):
                 values = evaluation.values
                 names = [name for name in dict.fromkeys((self.value, "ssim", "psnr", *values)) if name in values]
                 numbers = [f"{LABELS[name]} {number_text(values[name], 4)}" for name in names]
-                text += " · ".join(numbers) if math.isfinite(values.get(self.value, 0)) else "diverged"
+                text += BETWEEN.join(numbers) if math.isfinite(values.get(self.value, 0)) else "diverged"
         for plot in self.plots:
             plot.show_spot(self._chosen if node and plot is node[0] else None)
         self.viewport().setCursor(Qt.CursorShape.PointingHandCursor if node else Qt.CursorShape.ArrowCursor)
@@ -208,7 +200,7 @@ class Landscape(QWidget):
         column.addWidget(self.figure, 1)
         column.addWidget(self.readout)
         self.figure.point_chosen.connect(self.point_chosen)
-        self.figure.pointed.connect(self.readout.setText)
+        self.figure.pointed.connect(self._read_out)
         self.value_choice.activated.connect(self._choose_value)
         self.pair_choice.currentIndexChanged.connect(self._choose_planes)
         self.centre_choice.currentIndexChanged.connect(self._choose_planes)
@@ -251,6 +243,14 @@ class Landscape(QWidget):
         self.centre_choice.setEnabled(results is not None and "oracle" in results.picks)
         figure.pairs, figure.centre = self.pairs, self.centre
         figure.request_redraw()
+
+    def _read_out(self, text: str) -> None:
+        """As many of the values as fit; the tooltip has them all."""
+        parts = text.split(BETWEEN)
+        while len(parts) > 1 and self.fontMetrics().horizontalAdvance(BETWEEN.join(parts)) > self.readout.width():
+            parts.pop()
+        self.readout.setText(BETWEEN.join(parts))
+        self.readout.setToolTip(text)
 
     def _choose_value(self) -> None:
         self._value = self.value_choice.currentData()

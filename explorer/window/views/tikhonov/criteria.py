@@ -1,8 +1,7 @@
 """What a Tikhonov tuning found: the L-curve and the criteria against lambda, and contours over two lambdas."""
 
 import math
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QPointF, Signal
@@ -10,51 +9,25 @@ from PySide6.QtCore import QPointF, Signal
 # isort: split
 import pyqtgraph as pg
 
+from engine.files.figures.bands import Bands
+from engine.files.figures.tikhonov import HIGHEST_RATIO, NAMES, LambdaPlane, Point, Sweep
 from engine.methods.tikhonov.parameters import TikhonovParameters
-from engine.records import Evaluation, Results, best_of, judge_of
-from engine.settings import LABELS, METHODS, METRICS, Metric, Parameters
+from engine.records import Results
+from engine.settings import METRICS, Metric
 from explorer.window.views.plots.axis import Plot
-from explorer.window.views.plots.contours import Bands, Contours, Legend
+from explorer.window.views.plots.contours import Contours, level_texts
 from explorer.window.views.plots.figure import Figure, marker
+from explorer.window.views.plots.legend import WITHIN_THE_PLANE, Legend
 from explorer.window.views.tikhonov.regularisers import caption
 from explorer.window.widgets import theme
 
-MARKED = (*METHODS[TikhonovParameters.method].criteria[1:], "oracle")
-CURVES = ("gcv", "sure", "heldout")
 SCORE_AXES = {"psnr": "PSNR (dB)", "ssim": "SSIM"}
 UNTUNED = "Tune with Tikhonov to see the L-curve, the criteria, and the λ that each of them picks."
-MARGIN = 1.5  # decades shown to either side of the picks
-HIGHEST_RATIO = 2.5  # of a criterion to its minimum, at the top of the plot
-
-
-class Point(NamedTuple):
-    parameters: TikhonovParameters
-    evaluation: Evaluation
-
-    @property
-    def size(self) -> float:
-        return math.hypot(*self.parameters.lambdas)
-
-    def value(self, name: str) -> float:
-        return self.evaluation.values.get(name, math.nan)
-
-
-def _points(results: Results) -> dict[Parameters, Point]:
-    """The candidates of the tuning, each with its latest numbers: those have the scores if a truth came late."""
-    return {
-        each.parameters: Point(each.parameters, each)
-        for each in results.evaluations
-        if isinstance(each.parameters, TikhonovParameters) and each.stage != "manual"
-    }
 
 
 def _log(values: Any) -> np.ndarray:
     values = np.asarray(values, float)
     return np.log10(np.where(values > 0, values, np.nan))
-
-
-def _label(name: str) -> str:
-    return "UPRE (SURE)" if name == "sure" else LABELS[name]
 
 
 def _mark(plot: Plot, spots: dict[str, tuple[float, float]]) -> None:
@@ -120,26 +93,18 @@ class CriteriaPlots(_Clickable):
         self._dot.setData(*(spot if np.isfinite(spot).all() else ([], [])), **marker("manual"))
 
     def redraw(self) -> None:
-        self._targets, results = {}, self.results or Results()
-        points, curve = _points(results), _curve(results)
-        if len(curve) < 3 or results.summary is None:
+        self._targets = {}
+        if (sweep := Sweep.of(self.results or Results())) is None:
             self.set_message("Computing…" if self.is_awaited else UNTUNED)
             return
         self.set_message("")
-        chosen = {name: results.picks[name].evaluation.parameters for name in MARKED if name in results.picks}
-        picks = {name: points[parameters] for name, parameters in chosen.items() if parameters in points}
+        curve, picks, values = sweep.points, sweep.picks, sweep.values
         self._regularisers = curve[0].parameters.regularisers
         at = {name: math.log10(point.size) for name, point in picks.items()}
-        if results.finished and at:  # the sweep is far wider than the part that matters
-            low, high = min(at.values()) - MARGIN, max(at.values()) + MARGIN
-            curve = [point for point in curve if low <= math.log10(point.size) <= high] or curve
-        x = _log([point.size for point in curve])
+        x = _log(sweep.sizes)
         ink = theme.stroke(theme.current().text, width=2)
         for plot in (self.corner, self.criteria, self.error):
             plot.vb.clear()
-
-        def values(name: str) -> np.ndarray:
-            return np.array([point.value(name) for point in curve])
 
         self._path = np.array([x, _log(values("residual")), _log(values("seminorm"))])
         self.corner.vb.addItem(pg.PlotCurveItem(*self._path[1:], pen=ink, connect="finite"))
@@ -148,12 +113,9 @@ class CriteriaPlots(_Clickable):
         self.corner.vb.addItem(self._dot, ignoreBounds=True)
 
         spots = {name: (at[name], 1.0) for name in picks if name != "oracle"}
-        for name in CURVES:
-            # UPRE can be negative. With the noise added back it is, like the others, the error of predicting new data.
-            heights = values(name) + (self.noisy_parts * results.summary.sigma**2 if name == "sure" else 0)
-            if (lowest := np.fmin.reduce(heights)) > 0:
-                ratios = np.minimum(heights / lowest, 3 * HIGHEST_RATIO)
-                self.criteria.vb.addItem(pg.PlotCurveItem(x, ratios, pen=theme.pen(name), connect="finite"))
+        for name, ratios in sweep.ratios(self.noisy_parts).items():
+            heights = np.minimum(ratios, 3 * HIGHEST_RATIO)
+            self.criteria.vb.addItem(pg.PlotCurveItem(x, heights, pen=theme.pen(name), connect="finite"))
         _mark(self.criteria, spots)
         self.criteria.setRange(xRange=(x[0], x[-1]), yRange=(0.9, HIGHEST_RATIO), padding=0.03)
 
@@ -169,30 +131,12 @@ class CriteriaPlots(_Clickable):
             line.setPen(theme.pen("manual", 1.5, dashed=True))
             plot.vb.addItem(line, ignoreBounds=True)
         self.follow(self._slider)
-        self.key.set_contents("Picks", None, {name: _label(name) for name in picks} | {"manual": "Slider"})
+        self.key.set_contents({"Picks": {name: NAMES[name] for name in picks}, "": {"manual": "Slider"}})
         self._targets = {self.corner: (self._path[1:].T, curve), self.criteria: (x[:, None], curve)}
         self._targets |= {self.error: (x[:, None], curve)} if has_truth else {}
 
     def parts(self) -> dict[str, Plot]:
         return {name: plot for name, plot in super().parts().items() if self._has_truth or plot is not self.error}
-
-
-def _along(points: Iterable[Point], direction: Sequence[float]) -> list[Point]:
-    """Those whose lambdas are a multiple of `direction`, from small to large."""
-    unit = np.divide(direction, math.hypot(*direction))
-    found = [point for point in points if math.dist(np.divide(point.parameters.lambdas, point.size), unit) < 1e-12]
-    return sorted(found, key=lambda point: point.size)
-
-
-def _curve(results: Results) -> list[Point]:
-    """The candidates on the line through the result or, until there are some, those of the sweep."""
-    points = _points(results)
-    if not points:
-        return []
-    result = points.get(results.picks["result"].evaluation.parameters) if "result" in results.picks else None
-    sweep = _along(points.values(), next(iter(points.values())).parameters.lambdas)
-    through = _along(points.values(), result.parameters.lambdas) if result else []
-    return through if len(through) > len(MARKED) else sweep
 
 
 class TwoLambdaContours(_Clickable):
@@ -209,33 +153,19 @@ class TwoLambdaContours(_Clickable):
         return {}  # each has a key of its own beside it, so they stay together
 
     def redraw(self) -> None:
-        self._targets, results = {}, self.results or Results()
-        points = [each for each in _points(results).values() if each.evaluation.stage == "landscape"]
-        on_curve = {each.parameters for each in _curve(results)}
-        points = [each for each in points if len(each.parameters.lambdas) > 1 and each.parameters not in on_curve]
-        if len(points) < 4 or results.summary is None:
+        self._targets = {}
+        if (plane := LambdaPlane.of(self.results or Results(), self.scored_by)) is None:
             self.set_message("Tick two or more regularisers and tune with Tikhonov to see contours over two λ.")
             return
         self.set_message("")
+        points, xs, ys = plane.points, _log(plane.xs), _log(plane.ys)
         places = _log([point.parameters.lambdas[:2] for point in points])
-        (xs, columns), (ys, rows) = (np.unique(each, return_inverse=True) for each in places.T)
-        tried = np.zeros((len(ys), len(xs)), bool)
-        tried[rows, columns] = True
-
-        def values(name: str) -> np.ndarray:
-            return np.array([point.value(name) for point in points])
-
-        evaluations = [point.evaluation for point in points]
-        winners = {name: best_of(evaluations, judge_of(name, self.scored_by)) for name in (*CURVES, "oracle")}
-        best = {name: tuple(places[evaluations.index(each)]) for name, each in winners.items() if each}
-        rival = "sure" if results.summary.criterion == "gcv" else "gcv"
-        second = self.scored_by if "oracle" in best else rival
-        first = results.summary.criterion if results.summary.criterion in CURVES else "heldout"
-        for plot, key, name in zip(self.plots, self.keys, (first, second), strict=True):
-            grid = np.full(tried.shape, np.nan)
-            grid[rows, columns] = values(name)
+        best = {name: tuple(_log(spot)) for name, spot in plane.bests.items()}
+        for plot, key, name in zip(self.plots, self.keys, plane.shown, strict=True):
+            grid = plane.values(name)
             bands, contours = Bands.of(grid, higher_is_better=name in METRICS), Contours()
-            contours.set_grid(xs, ys, grid, tried, bands)
+            contours.set_grid(xs, ys, grid, plane.tried, bands)
+            contours.kept_clear = [QPointF(*spot) for spot in best.values()]
             plot.vb.clear()
             plot.vb.addItem(contours)
             _mark(plot, best)
@@ -245,6 +175,7 @@ class TwoLambdaContours(_Clickable):
             ):
                 plot.setLabel(side, f"λ{index} ({caption(regulariser)})")
                 plot.getAxis(side).resizeEvent()  # centres the new label
-            key.set_contents(_label(name), bands, {name: _label(name) for name in best})
+            marks = {WITHIN_THE_PLANE: {each: NAMES[each] for each in best}}
+            key.set_contents(marks, NAMES[name], level_texts(bands) if bands else ())
             self._targets[plot] = places, points
         self.restyle()
