@@ -23,7 +23,7 @@ _ESCAPES = str.maketrans(
 
 
 def all_standings(workspace: Workspace) -> list[Standing]:
-    metric = workspace.latest().settings.metric
+    metric = workspace.settings.metric
     picks = [row for method, results in workspace.results.items() for row in standings(method, results, metric)]
     return picks + [pin_standing(label, pin.pick) for label, pin in workspace.pins.items()]
 

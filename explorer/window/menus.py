@@ -74,7 +74,10 @@ class Menus(QObject):
         add("&Save workspace", "The data, settings, evaluations and pins", documents.save, Keys.Save, needs=self._scene)
         add("Save workspace &as…", "Under another name", documents.save_as, "Ctrl+Shift+S", needs=self._scene)
         menu.addSeparator()
+        tip = "Results side by side, with scores, error maps and a zoom"
+        add("Export &image figure…", tip, exports.ask_figure, "Ctrl+Shift+E", needs=self._scene)
         self._submenu(menu, "Export &plot", self._plots)
+        add("Export ta&ble of picks…", "As CSV or LaTeX", exports.ask_picks, needs=self._tuned)
         add("Export &evaluations…", "Every candidate, as CSV", exports.ask_evaluations, needs=self._tuned)
         add("Export &HTML report…", "One self-contained page", exports.ask_report, needs=self._tuned)
         menu.addSeparator()
@@ -158,7 +161,9 @@ class Menus(QObject):
     def _plots(self, menu: QMenu) -> None:
         for figure in figures_in(self.window):
             if not figure.message:
-                self._add(menu, f"{figure.name}…", "As PNG, SVG or PDF", figure.ask_export)
+                self._add(menu, f"{figure.name}…", "As PDF, PNG or SVG", figure.ask_export)
+        if self.views.landscape.centre is not None:
+            self._add(menu, "The six planes…", "As in figures 4 and 5 of the PnP paper", self.exports.ask_planes)
 
     def _submenu(self, parent: QMenu | None, title: str, refill: Callable[[QMenu], None] | None = None) -> QMenu:
         """`refill` makes its entries afresh each time that it opens."""
@@ -231,7 +236,7 @@ class Menus(QObject):
         from explorer.window.dialogs.study import StudyDialog
 
         self.views.runner.rest()
-        present(StudyDialog(self.state.settings, self.window))
+        present(StudyDialog(self.state.settings, self.state.scene, self.window))
 
     def _choose_theme(self, name: str) -> None:
         remember("theme", name)

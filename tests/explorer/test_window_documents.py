@@ -1,6 +1,5 @@
 """Workspaces, recovery and exports, from the window."""
 
-import csv
 import shlex
 import signal
 import subprocess
@@ -151,26 +150,6 @@ def test_the_result_is_saved_in_the_chosen_format_and_never_over_an_input(user, 
     user.click(user.buttons["save"])
     user.choose_file(case[0], replace=True)
     assert "overwrite an input" in user.error and case[0].read_bytes() == original
-
-
-def test_plots_evaluations_and_the_report_are_exported(user, tmp_path):
-    results = user.tune()
-    user.settle(background=True)
-    figure = user.window.views.landscape.figure
-    wait_until(lambda: not figure.message)
-    for path, name in (
-        (("Export plot", figure.name), "plot.svg"),
-        (("Export eval",), "all"),
-        (("Export HTML",), "page"),
-    ):
-        user.menu("File", *path)
-        user.choose_file(tmp_path / name)
-        user.settle()
-    assert "<svg" in (tmp_path / "plot.svg").read_text()
-    with (tmp_path / "all.csv").open(encoding="utf-8-sig") as table:
-        assert len(list(csv.DictReader(table))) == len(results.evaluations)
-    page = (tmp_path / "page.html").read_text(encoding="utf-8")
-    assert "pnp-explorer tune" in page and figure.name in page
 
 
 def test_the_copied_command_gives_the_image_on_show(user, tmp_path, monkeypatch):

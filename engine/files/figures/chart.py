@@ -36,7 +36,7 @@ class Scale:
 
     label: str
     is_log: bool = False
-    limits: tuple[float, float] | None = None
+    limits: tuple[float | None, float | None] = None, None  # None follows the data
     is_whole: bool = False  # whether ticks fall on whole numbers only
     names: Mapping[float, str] = field(default_factory=dict)  # in place of numbers
 
@@ -112,8 +112,8 @@ def _draw_graph(axes: "Axes", graph: Graph, page: Page) -> None:
     axes.grid(color=GRID_COLOUR, linewidth=HAIRLINE)
     for layer in graph.layers:
         layer.draw(axes, page)
-    axes.set_xlim(graph.x.limits or axes.get_xlim())
-    axes.set_ylim(graph.y.limits or axes.get_ylim())
+    axes.set_xlim(*graph.x.limits)
+    axes.set_ylim(*graph.y.limits)
     _place_ticks(axes.xaxis, graph.x)
     _place_ticks(axes.yaxis, graph.y)
     if graph.x.names and max(map(len, graph.x.names.values())) * len(graph.x.names) > page.width / page.em:

@@ -8,23 +8,28 @@ from engine.errors import InputError
 from engine.files.figures.chart import Chart, Graph, Scale
 from engine.files.figures.layers import AXIS_LABELS, Contours, Curve, Markers, colour_of
 from engine.files.figures.numbers import number
-from engine.methods.pnp.parameters import AXES, Axis, PnpParameters
+from engine.methods.pnp.parameters import AXES, Axis, PnpParameters, Schedule
 from engine.methods.pnp.planes import Pair, plane
-from engine.records import Results, best_of, judge_of
-from engine.settings import LABELS, METRICS, Metric
+from engine.records import Evaluation, Results, best_of, judge_of
+from engine.settings import LABELS, METRICS, Metric, Parameters
 
 SYMBOLS: dict[Axis, str] = {"iterations": "K", "mu0": r"\mu_0", "alpha": r"\alpha", "lam": r"\lambda"}
 MEANINGS: dict[Axis, str] = {"iterations": "Iterations", "mu0": "First penalty", "alpha": "Growth", "lam": "Weight"}
+NO_CURVES = "the criteria have not been computed over the iterations"
 LOG_FROM = 8  # the ratio of largest to smallest value from which an axis is logarithmic
 
 
-def curves_chart(results: Results, through: PnpParameters, metric: Metric) -> Chart:
-    """Every iteration of one schedule: a graph for each criterion, with its best iteration marked."""
-    run = {
-        each.parameters.iterations: each
-        for each in results.evaluations
-        if isinstance(each.parameters, PnpParameters) and each.parameters.schedule == through.schedule
-    }
+def curves_chart(results: Results, metric: Metric, focus: Parameters | None = None) -> Chart:
+    """Every iteration of the schedule of `focus`, or else of the result: a graph for each criterion."""
+    runs: dict[Schedule, dict[int, Evaluation]] = {}
+    for each in results.evaluations:
+        if isinstance(each.parameters, PnpParameters):
+            runs.setdefault(each.parameters.schedule, {})[each.parameters.iterations] = each
+    wanted = [focus, *(pick.evaluation.parameters for name, pick in results.picks.items() if name == "result")]
+    known = [each for each in wanted if isinstance(each, PnpParameters) and each.schedule in runs]
+    if not known:
+        raise InputError(NO_CURVES)
+    through, run = known[0], runs[known[0].schedule]
     iterations, graphs = sorted(run), []
     for name in (*_criteria(results), "oracle"):
         judge = judge_of(name, metric)
@@ -38,7 +43,7 @@ def curves_chart(results: Results, through: PnpParameters, metric: Metric) -> Ch
         scales = Scale("Iteration $k$", is_whole=True), Scale(AXIS_LABELS[judge], bool(is_log))
         graphs.append(Graph(*scales, layers, f"Best at $k = {at}$"))
     if not graphs:
-        raise InputError("the criteria have not been computed over the iterations")
+        raise InputError(NO_CURVES)
     held = _values(through, AXES[1:])
     return Chart("Criteria against the iteration", graphs, f"PnP-{through.algorithm.upper()} with {held}")
 

@@ -27,7 +27,7 @@ def _pnp(run: Run) -> Iterator[Callable[[], Chart]]:
     scene, settings, results = run
     centre = results.picks["result"].evaluation.parameters
     assert isinstance(centre, PnpParameters)
-    yield partial(curves_chart, results, centre, settings.metric)
+    yield partial(curves_chart, results, settings.metric)
     filled = [pair for pair in PAIRS if min(plane(results.evaluations, centre, pair).tried.shape) > 2]
     if len(filled) == len(PAIRS) and results.summary:
         value = results.summary.criterion if scene.truth is None else settings.metric

@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QPlainTextEdit, QVBoxLayout, QWidget
 
 from engine.models.protocol import MODELS
-from engine.scene import Recipe
+from engine.scene import Recipe, Scene
 from explorer.window.models import view_of
 
 # isort: split
@@ -16,6 +16,7 @@ import pyqtgraph as pg
 from engine.files.batches import NOISE, Row, gather
 from engine.reading.builders import spec_help
 from engine.reading.endings import INPUT_ENDINGS
+from engine.reading.sources import DRAWN
 from engine.settings import DECIMALS, LABELS, METHODS, METRICS, PAPER_GRID, Settings
 from engine.study import DEFAULT_CRITERIA, DEFAULT_METRIC, Study, bars, run_study
 from explorer.window.dialogs.batch import BatchDialog, ask_folder
@@ -24,6 +25,8 @@ from explorer.window.widgets import theme
 from explorer.window.widgets.fields import Number, Select, Switch, button, row
 from explorer.window.widgets.prompts import ask_open, file_filter
 from explorer.window.workers.worker import Work
+
+BORDERS = {"periodic": "Periodic, as in the paper", "real": "Real", "reflexive": "Reflexive"}
 
 
 class StudyChart(Figure):
@@ -94,7 +97,8 @@ class Lines(QWidget):
 
 
 class StudyDialog(BatchDialog):
-    def __init__(self, settings: Settings, parent: QWidget | None = None) -> None:
+    def __init__(self, settings: Settings, scene: Scene | None = None, parent: QWidget | None = None) -> None:
+        """It opens on `scene`'s model and, as far as a study can use them, its data."""
         super().__init__("Study: compare the criteria", parent)
         self.settings = settings
         self._patterns = {kind: model.pattern for kind, model in MODELS.items() if model.pattern}
@@ -105,9 +109,7 @@ class StudyDialog(BatchDialog):
         self.operators = Lines(tip, folders=False)
         self.noise = Number("The deviation of the added noise, as a fraction of white", 0, 1, 0.01)
         self.noise.display(NOISE)
-        self.borders = Select(
-            "What lies past the image's edge", {"periodic": "Periodic, as in the paper", "real": "Real"}
-        )
+        self.borders = Select("What lies past the image's edge", BORDERS)
         self.borders.display("periodic")
         grids = {"grid": f"The window's ({settings.grid.size:,} points)", "paper": f"The paper's ({PAPER_GRID.size:,})"}
         self.grid = Select("The grid that every criterion but the automatic one searches", grids)
@@ -143,8 +145,14 @@ class StudyDialog(BatchDialog):
         self.body.addWidget(self.chart, 1)
 
         self.kind.chosen.connect(self._choose_kind)
-        self.kind.display(Recipe.kind)
-        self._choose_kind(Recipe.kind)
+        self._images = {kind: view_of(kind).study_images for kind in self._patterns}
+        self._operators = {kind: view_of(kind).study_patterns or (own.example,) for kind, own in self._patterns.items()}
+        kind = Recipe.kind
+        if scene is not None and scene.recipe.kind in self._patterns:
+            kind = scene.recipe.kind
+            self._adopt(scene)
+        self.kind.display(kind)
+        self._choose_kind(kind)
         self.resize(1040, 600)
 
     def batch(self, out: Path) -> Work:
@@ -169,11 +177,22 @@ class StudyDialog(BatchDialog):
     def outcome(self) -> str:
         return f"The tables and the chart are in {self.out.path}."
 
+    def _adopt(self, scene: Scene) -> None:
+        """A study degrades sharp images, so a measurement with no truth leaves the examples in place."""
+        recipe = scene.recipe
+        if scene.truth is not None:
+            sharp = recipe.truth if recipe.mode == "restore" and recipe.truth else recipe.source
+            self._images[recipe.kind] = (sharp,)
+        if recipe.pattern and recipe.pattern != DRAWN:
+            self._operators[recipe.kind] = (recipe.pattern,)
+        if recipe.mode == "simulate":
+            self.noise.display(recipe.noise)
+        if "borders" in recipe.model.options:
+            self.borders.display(recipe.borders)
+
     def _choose_kind(self, kind: str) -> None:
         """The lists follow the kind, unless the user has edited them."""
         self.borders.setEnabled("borders" in MODELS[kind].options)
-        images = {each: view_of(each).study_images for each in self._patterns}
-        patterns = {each: view_of(each).study_patterns or (own.example,) for each, own in self._patterns.items()}
-        for field, examples in ((self.images, images), (self.operators, patterns)):
+        for field, examples in ((self.images, self._images), (self.operators, self._operators)):
             if tuple(field.lines) in ((), *examples.values()):
                 field.text.setPlainText("\n".join(examples[kind]))

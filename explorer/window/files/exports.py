@@ -1,4 +1,4 @@
-"""Everything that leaves the window: the image, plots, tables, the report and the command."""
+"""Everything that leaves the window: the image, figures, tables, the report and the command."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,16 +6,23 @@ from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QObject
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 from engine.errors import InputError
+from engine.files import picks
 from engine.files.outputs import check_outputs
 from engine.files.workspace import Workspace
 from engine.files.writing import check_output, save_planes, save_result
+from engine.methods.pnp.planes import PAIRS
 from engine.stacks.slices import at_place, place_of
-from explorer.window.views.plots.figure import figures_in
+from explorer.window.dialogs.image_figure import ImageFigureDialog
+from explorer.window.dialogs.paper import copy_figure, remembered_page
+from explorer.window.dialogs.plot import Charting, PlotDialog
+from explorer.window.files.plots import OF_RESULTS, chart_for, planes_of
+from explorer.window.views.picks import PicksTable
+from explorer.window.views.plots.figure import Figure, requests
 from explorer.window.views.results import ResultViews
-from explorer.window.widgets.prompts import ask_save
+from explorer.window.widgets.prompts import ask_save, present
 from explorer.window.workers.worker import Writer
 
 BITS = {"PNG, 8 bits": 8, "PNG, 16 bits": 16, "TIFF, 16 bits": 16, "TIFF, floating point": 32}
@@ -43,6 +50,11 @@ class Exports(QObject):
     def __init__(self, views: ResultViews, writer: Writer) -> None:
         super().__init__(views)
         self.views, self.state, self.writer = views, views.state, writer
+        requests.export_wanted.connect(self._ask_plot)
+        requests.copy_wanted.connect(self._copy_plot)
+        for table in views.findChildren(PicksTable):
+            table.export_requested.connect(self.ask_picks)
+            table.copied.connect(self.state.noted)
 
     def ask_image(self) -> None:
         ask_save(self.views, "Save the result on show", f"{self.state.name}-restored", IMAGE_FORMATS, self._save_image)
@@ -56,12 +68,23 @@ class Exports(QObject):
 
         self._ask("Export all evaluations", "evaluations", {"Table": ".csv"}, save_evaluations)
 
+    def ask_picks(self) -> None:
+        def write(path: Path, workspace: Workspace) -> None:
+            picks.save_picks(path, picks.all_standings(workspace), workspace.settings.metric)
+
+        self._ask("Export the table of picks", "picks", {name: end for end, name in picks.FORMATS.items()}, write)
+
     def ask_report(self) -> None:
         from engine.files.reports import save_html
 
-        plots = {figure.name: figure.rendered() for figure in figures_in(self.views) if not figure.message}
-        write = partial(save_html, plots=plots, command=self.command())
-        self._ask("Export a report", "report", {"Web page": ".html"}, write)
+        self._ask("Export a report", "report", {"Web page": ".html"}, partial(save_html, command=self.command()))
+
+    def ask_figure(self) -> None:
+        present(ImageFigureDialog(self.views, self.writer))
+
+    def ask_planes(self) -> None:
+        self.views.runner.fill_in("pnp")
+        self._open("Six planes", partial(planes_of, self.views, PAIRS), self.views).follow(self.views.runner)
 
     def command(self) -> str:
         """The command that gives the image on show: the search itself for its result, or else fixed parameters."""
@@ -78,6 +101,24 @@ class Exports(QObject):
     def copy_command(self) -> None:
         QApplication.clipboard().setText(command := self.command())
         self.state.noted.emit(f"Copied: {command}")
+
+    def _ask_plot(self, figure: Figure) -> None:
+        if self._owns(figure):
+            dialog = self._open(figure.name, partial(chart_for, figure, self.views), figure)
+            if isinstance(figure, OF_RESULTS):
+                dialog.follow(self.views.runner)
+
+    def _copy_plot(self, figure: Figure) -> None:
+        if self._owns(figure):
+            copy_figure(chart_for(figure, self.views), remembered_page(), self.state, self.writer)
+
+    def _owns(self, figure: Figure) -> bool:
+        """Whether it is in this window, or in one of its dialogs."""
+        return figure in self.views.window().findChildren(Figure)
+
+    def _open(self, name: str, source: Callable[[], Charting], over: QWidget) -> PlotDialog:
+        present(dialog := PlotDialog(name, source, self.state, self.writer, over.window()))
+        return dialog
 
     def _ask(self, title: str, what: str, kinds: dict[str, str], write: Callable[[Path, Workspace], None]) -> None:
         def chosen(path: Path, _: str) -> None:

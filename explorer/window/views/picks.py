@@ -1,8 +1,11 @@
 """The table that compares the picks of both methods and the pins."""
 
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QPoint, QRect, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
+from collections.abc import Callable
+
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QPoint, QRect, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QKeyEvent, QKeySequence, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import (
+    QApplication,
     QHeaderView,
     QMenu,
     QStyle,
@@ -12,6 +15,7 @@ from PySide6.QtWidgets import (
     QTableWidgetItem,
 )
 
+from engine.files.picks import as_latex, for_spreadsheet
 from engine.judging.standings import Standing
 from engine.settings import DECIMALS, METHODS, Metric, Parameters
 from explorer.window.state import PIN, PickKey
@@ -20,7 +24,7 @@ from explorer.window.widgets import theme
 from explorer.window.widgets.small import plain_tip
 
 COLUMNS = {
-    "Pick": "What chose these parameters. Right-click a row to compare or pin it.",
+    "Pick": "What chose these parameters. Right-click a row to compare or pin it; Ctrl+C copies the table.",
     "SSIM": "Structural similarity to the truth; 1 is identical",
     "PSNR": "Peak signal-to-noise ratio against the truth, in dB",
     "Gap": "The score minus the oracle's, by the chosen metric. The oracle is the candidate that scores highest.",
@@ -36,6 +40,8 @@ class PicksTable(QTableWidget):
     compare_requested = Signal(object)
     pin_requested = Signal(object)
     unpin_requested = Signal(object)
+    export_requested = Signal()
+    copied = Signal(str)  # a word for the status bar
 
     def __init__(self) -> None:
         super().__init__(0, len(COLUMNS))
@@ -84,6 +90,7 @@ class PicksTable(QTableWidget):
                 self.setItem(row, column, _cell(text, column, tip))
         self.select(self._selected)
         self._lay_out()
+        self.updateGeometry()
 
     def select(self, key: PickKey | None) -> None:
         """Highlight a row without announcing it."""
@@ -95,6 +102,19 @@ class PicksTable(QTableWidget):
         elif not self.selectionModel().isRowSelected(row):
             self.selectRow(row)
         self.blockSignals(False)
+
+    def copy(self) -> None:
+        self._copy(for_spreadsheet, "for a spreadsheet")
+
+    def sizeHint(self) -> QSize:
+        """With room for every row."""
+        return QSize(super().sizeHint().width(), self._height_with(len(self.entries) * self._row_heights()[1]))
+
+    def minimumSizeHint(self) -> QSize:
+        """With room for every result and oracle."""
+        (least, usual), names = self._row_heights(), [entry.mark for entry in self.entries]
+        rows = max(names.count("result") * usual + names.count("oracle") * least, usual + 2 * least)
+        return QSize(super().minimumSizeHint().width(), self._height_with(rows))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
@@ -112,6 +132,8 @@ class PicksTable(QTableWidget):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace) and self._selected and self._selected[0] == PIN:
             self.unpin_requested.emit(self._selected)
+        elif event.matches(QKeySequence.StandardKey.Copy):
+            self.copy()
         else:
             super().keyPressEvent(event)
 
@@ -133,8 +155,36 @@ class PicksTable(QTableWidget):
             labels = ["Tikhonov: Oracle (best of 6,250)", *(entry.label for entry in self.entries)]
             widest = max(metrics.horizontalAdvance(label + remark) for label in labels)
             self.setColumnWidth(NAME, min(widest + 40, self.width() // 2))
-        self.verticalHeader().setDefaultSectionSize(metrics.height() + 8 if wide else 2 * metrics.height() + 3)
+        self._fit_rows()
         self.viewport().update()
+
+    def _height_with(self, rows: int) -> int:
+        return self.horizontalHeader().sizeHint().height() + rows + 2 * self.frameWidth()
+
+    def _row_heights(self) -> tuple[int, int]:
+        """The least, and the usual."""
+        line = self.fontMetrics().height()
+        return line + 3, 2 * line + 3 if self.isColumnHidden(PARAMETERS) else line + 8
+
+    def _fit_rows(self) -> None:
+        """Short of room, only results and pins keep their second line. Shorter still, oracles move up to results."""
+        (least, usual), room = self._row_heights(), self.viewport().height()
+        names = [entry.mark for entry in self.entries]
+        heights = [usual] * len(names)
+        if sum(heights) > room:
+            heights = [usual if name in ("result", "manual", "pin") else least for name in names]
+        order = list(range(len(names)))
+        if sum(heights) > room:
+            order.sort(key=lambda row: names[row] not in ("result", "oracle"))
+        header = self.verticalHeader()
+        for place, row in enumerate(order):
+            header.resizeSection(row, heights[row])
+            header.moveSection(header.visualIndex(row), place)
+
+    def _copy(self, as_text: Callable[[list[Standing], Metric], str], how: str) -> None:
+        if self.entries:
+            QApplication.clipboard().setText(as_text([entry.standing for entry in self.entries], self._metric))
+            self.copied.emit(f"Copied the table of picks {how}")
 
     def _announce(self) -> None:
         if rows := self.selectionModel().selectedRows():
@@ -150,6 +200,10 @@ class PicksTable(QTableWidget):
         menu.addAction("Show in the right pane", lambda: self.compare_requested.emit(key))
         text, signal = ("Unpin", self.unpin_requested) if key[0] == PIN else ("Pin", self.pin_requested)
         menu.addAction(text, lambda: signal.emit(key))
+        menu.addSeparator()
+        menu.addAction("Copy the table", self.copy)
+        menu.addAction("Copy the table as LaTeX", lambda: self._copy(as_latex, "as LaTeX"))
+        menu.addAction("Export as CSV or LaTeX…", self.export_requested.emit)
         menu.popup(self.viewport().mapToGlobal(position))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -174,7 +228,9 @@ class _Rows(QStyledItemDelegate):
         painter.setClipRect(cell)
         if option.state & QStyle.StateFlag.State_Selected:
             painter.fillRect(cell, QColor(colours.tint))
-        line = QRect(cell.left() + 4, cell.top() + (2 if narrow else 4), cell.width() - 8, height)
+        has_second_line = cell.height() >= 2 * height
+        top = cell.top() + (2 if has_second_line else (cell.height() - height) // 2)
+        line = QRect(cell.left() + 4, top, cell.width() - 8, height)
         if index.column() == NAME:
             theme.icon(entry.mark).paint(painter, QRect(line.left(), line.top() + 1, height - 2, height - 2))
             line.setLeft(line.left() + height + 2)
@@ -195,9 +251,12 @@ class _Rows(QStyledItemDelegate):
             if index.column() == NAME:
                 fits = painter.fontMetrics().horizontalAdvance(entry.remark) <= line.width()
                 remark = entry.remark if fits else entry.remark.removeprefix("best ")
+                if not has_second_line and not entry.label.startswith(entry.name):
+                    remark = METHODS[entry.pick.evaluation.parameters.method].label  # which the second line would tell
                 if not remark and entry.standing.on_region and entry.standing.scores:
                     remark = "region"
                 painter.drawText(line, _alignment(NAME), _elided(painter, remark, line))
+        if has_second_line:
             below = QRect(4, line.bottom(), table.viewport().width() - 6, height)
             text = _in_brief(entry.pick.evaluation.parameters)
             painter.drawText(below, _alignment(NAME), _elided(painter, text, below))

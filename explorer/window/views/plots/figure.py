@@ -1,40 +1,38 @@
-"""The base of every plot: themed, redrawn at a bounded rate, and exported for a paper."""
+"""The base of every plot: themed, and redrawn at a bounded rate."""
 
 import html
-from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QBuffer, QDeadlineTimer, QMarginsF, QPointF, QRectF, QSize, QSizeF, Qt, QTimer, Signal
+from PySide6.QtCore import QDeadlineTimer, QObject, QPointF, QRectF, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import (
     QColor,
     QContextMenuEvent,
-    QImage,
     QMouseEvent,
-    QPageSize,
     QPainter,
-    QPdfWriter,
     QResizeEvent,
     QShowEvent,
 )
-from PySide6.QtSvg import QSvgGenerator
-from PySide6.QtWidgets import QApplication, QGraphicsItem, QMenu, QStyleOptionGraphicsItem, QWidget
+from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
 # isort: split
 import pyqtgraph as pg
 
-from engine.errors import InputError
-from engine.files.atomic import atomic_write
 from explorer.window.views.plots.axis import Plot
-from explorer.window.views.plots.svg import in_page_coordinates
 from explorer.window.widgets import theme
-from explorer.window.widgets.prompts import ask_save
-from explorer.window.widgets.small import explain
 
 SECOND_CLICK_MS = 250
 LEAST_WIDTH = 14  # in line heights
 LIVE_PACE_MS = 400  # for plots that follow a search, which they would otherwise slow down
-PNG_SCALE = 3
-FORMATS = {".png": "PNG image", ".svg": "SVG drawing", ".pdf": "PDF document"}
+
+
+class _Requests(QObject):
+    """From a plot anywhere to whoever writes the window's files. Each carries the `Figure`."""
+
+    export_wanted = Signal(object)
+    copy_wanted = Signal(object)
+
+
+requests = _Requests()
 
 
 def marker(name: str, size: float = 13) -> dict[str, Any]:
@@ -148,55 +146,14 @@ class Figure(pg.GraphicsLayoutWidget):
             self.message = text
             self.viewport().update()
 
-    def export(self, path: Path | str) -> None:
-        path = Path(path)
-        if path.suffix.lower() not in FORMATS:
-            raise InputError(f"{path}: a plot is saved as {', '.join(FORMATS)}")
-        content = self.rendered(path.suffix.lower())
-        with atomic_write(path) as temporary:
-            temporary.write_bytes(content)
-
-    def rendered(self, suffix: str = ".png") -> bytes:
-        """The figure on white, as the bytes of a file."""
-        buffer = QBuffer()
-        buffer.open(QBuffer.OpenModeFlag.WriteOnly)
-        size, dpi = self.viewport().size(), self.logicalDpiX()
-        device: QImage | QSvgGenerator | QPdfWriter
-        if suffix == ".svg":
-            device = QSvgGenerator(QSvgGenerator.SvgVersion.Svg11)  # the default version cannot clip
-            device.setOutputDevice(buffer)
-            device.setTitle(self.name)
-            device.setResolution(dpi)
-            device.setSize(size)
-            device.setViewBox(self.viewport().rect())
-        elif suffix == ".pdf":
-            device = QPdfWriter(buffer)
-            device.setTitle(self.name)
-            device.setResolution(dpi)
-            device.setPageSize(
-                QPageSize(QSizeF(size) / dpi, QPageSize.Unit.Inch, "", QPageSize.SizeMatchPolicy.ExactMatch)
-            )
-            device.setPageMargins(QMarginsF())
-        else:
-            device = QImage(size * PNG_SCALE, QImage.Format.Format_RGB32)
-            device.setDevicePixelRatio(PNG_SCALE)
-        with theme.on_paper(device.devicePixelRatioF()), QPainter(device) as painter:
-            self._paint_for_export(painter)
-        self._follow_theme()
-        if isinstance(device, QImage):
-            device.save(buffer, "PNG")  # type: ignore[call-overload]
-        content = bytes(buffer.data().data())
-        return in_page_coordinates(content) if suffix == ".svg" else content
-
     def ask_export(self) -> None:
-        kinds = {name: ending for ending, name in FORMATS.items()}
-        ask_save(self, f"Export “{self.name}”", self.name.lower().replace(" ", "-"), kinds, self._export_or_explain)
+        requests.export_wanted.emit(self)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        menu.addAction("Export as PNG, SVG or PDF…", self.ask_export)
-        menu.addAction("Copy as picture", lambda: QApplication.clipboard().setImage(QImage.fromData(self.rendered())))
+        menu.addAction("Export as PDF, PNG or SVG…", self.ask_export).setEnabled(not self.message)
+        menu.addAction("Copy as picture", lambda: requests.copy_wanted.emit(self)).setEnabled(not self.message)
         menu.popup(event.globalPos())
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -258,40 +215,3 @@ class Figure(pg.GraphicsLayoutWidget):
         for item in self.scene().items():
             if isinstance(item, Plot):
                 item.restyle()
-
-    def _paint_for_export(self, painter: QPainter) -> None:
-        self.restyle()
-        self.refresh()
-        for _ in range(2):  # an axis learns the room that its numbers need only by being painted
-            self.viewport().grab()
-            self.ci.layout.activate()
-        page = QRectF(self.viewport().rect())
-        painter.fillRect(page, Qt.GlobalColor.white)
-        # Item by item, because QGraphicsScene.render leaves one item's clip on the next in an SVG.
-        for item in filter(QGraphicsItem.isVisible, self.scene().items(Qt.SortOrder.AscendingOrder)):
-            self._paint_item(painter, item, page)
-        painter.setClipRect(page)
-        self.drawForeground(painter, page)
-
-    def _paint_item(self, painter: QPainter, item: QGraphicsItem, page: QRectF) -> None:
-        transform, option = item.deviceTransform(self.viewportTransform()), QStyleOptionGraphicsItem()
-        option.exposedRect = item.boundingRect()
-        box = item.parentItem()
-        while box is not None and not isinstance(box, pg.ViewBox):
-            box = box.parentItem()
-        painter.save()
-        painter.setClipRect(page if box is None else box.sceneBoundingRect())
-        painter.setTransform(transform)
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        # In export mode markers are drawn as shapes, where on screen they are cached pixmaps.
-        set_export_mode = getattr(item, "setExportMode", lambda *_: None)
-        set_export_mode(True, {"antialias": True, "painter": painter})
-        item.paint(painter, option, None)
-        set_export_mode(False)
-        painter.restore()
-
-    def _export_or_explain(self, path: Path, kind: str) -> None:
-        try:
-            self.export(path)
-        except InputError as error:
-            explain(self, "The plot was not saved", error)
