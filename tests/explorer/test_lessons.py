@@ -64,7 +64,7 @@ def test_2_the_corner_beats_both_arms_and_follows_the_noise(teacher):
     teacher.begin(2)
     [corner], lam = teacher.scores, teacher.facts["lambda"]
     assert corner > teacher.facts["measured"] + 1
-    for place, arm in ((0.2, "above the corner"), (0.9, "past the corner")):
+    for place, arm in ((0.2, "upright arm"), (0.9, "flat arm")):
         teacher.slide(teacher.views.tikhonov.dials[0].slider, place)
         teacher.wait()
         assert arm in teacher.sentence and teacher.scores[0] < corner - 3
@@ -131,10 +131,9 @@ def test_6_gcv_does_worse_than_the_measurement_and_held_out_error_better(teacher
         teacher.select(landscape.value_choice, name)
         landscape.figure.refresh()
         plane, value = landscape.figure.plots[0].plane, landscape.figure.value
-        tried = [each for each in teacher.results.evaluations if value in each.values]
-        best[name] = (max if name == "PSNR" else min)(tried, key=lambda each: each.values[value]).parameters.lam
-        assert np.isfinite(plane.values(value)).any()
-    assert 5 * best["GCV"] < best["PSNR"] and 0.1 < best["Held-out"] / best["PSNR"] < 10
+        losses = -plane.values(value) if name == "PSNR" else plane.values(value)
+        best[name] = plane.ys[np.nanargmin(losses) // len(plane.xs)]
+    assert 5 * best["GCV"] < best["PSNR"] == best["Held-out"]
     teacher.turn()
     measured, held_out, gcv = teacher.scores
     assert gcv + 2 < measured < held_out - 1.5

@@ -96,6 +96,7 @@ def test_other_work_ends_the_lesson_and_a_lesson_asks_before_replacing_work(teac
     assert not teacher.window.sidebar.isVisible()
     teacher.drop(case[0], case[1])
     teacher.loaded()
+    wait_until(lambda: not teacher.teaching.busy)
     assert teacher.dialog(QMessageBox) is None and not teacher.panel.isVisible() and teacher.views.updatesEnabled()
     assert teacher.views.arranger.layout == teacher.own_layout and not teacher.state.results
     teacher.state.configure(method="tikhonov", search="auto")

@@ -201,7 +201,7 @@ def _pattern(scene: Scene) -> Pane:
     if not miniatures:
         return Pane("", message="This problem has no kernel or mask")
     array = miniatures[0].array
-    return Pane("", replace(Picture.of(array), levels=(0, miniatures[0].white)), miniatures[0].tip)
+    return Pane("", replace(Picture.of(array), levels=(0, miniatures[0].white)), miniatures[0].caption)
 
 
 def _latest(solved: Sequence[Solved], case: Posed) -> Solved | None:

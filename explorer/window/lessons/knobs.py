@@ -68,9 +68,9 @@ class Knobs(QWidget):
         strength = strength_of(recipe)
         _display(self.noise, 100 * recipe.noise)
         _display(self.sigma, 100 * (self.state.sigma or 0 if sigma is None else sigma) / self._white)
-        if strength:
+        if strength and recipe.model.pattern:
             argument, value = strength
-            self._strength_name.setText(argument.name.capitalize())
+            self._strength_name.setText(f"{recipe.model.pattern.role.capitalize()} {argument.name}")
             self.strength.span = argument.low, min(argument.high, WIDEST_STRENGTH * argument.default)
             number = self.strength.number
             number.blockSignals(True)

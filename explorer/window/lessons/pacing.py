@@ -9,6 +9,7 @@ from explorer.window.lessons.performing import Performer
 from explorer.window.views.plots.figure import figures_in
 
 LONGEST_HOLD_MS = 700
+PAINTING_DELAY_MS = 10  # redrawing plots and painting them, in one turn of the event loop, would stall the window
 
 
 class Pacer(QObject):
@@ -22,12 +23,14 @@ class Pacer(QObject):
         self._edits: list[Edit] = []
         self._hold = QTimer(self, singleShot=True, interval=LONGEST_HOLD_MS)
         self._hold.timeout.connect(self._release)
+        self._painting = QTimer(self, singleShot=True, interval=PAINTING_DELAY_MS)
+        self._painting.timeout.connect(self._paint)
         performer.state.interrupting.connect(self._begin_hold)
         performer.changed.connect(self._follow)
 
     @property
     def holds(self) -> bool:
-        return self._hold.isActive()
+        return self._hold.isActive() or self._painting.isActive()
 
     @property
     def busy(self) -> bool:
@@ -37,20 +40,23 @@ class Pacer(QObject):
         self._edits.append(edit)
         self._apply_edits()
 
-    def forget(self) -> None:
+    def start_afresh(self) -> None:
+        """For another step, or none."""
         self._edits.clear()
         self._hold.stop()
-        self.views.setUpdatesEnabled(True)
+        self.views.setUpdatesEnabled(False)
+        self._painting.start()
 
     def _begin_hold(self) -> None:
-        if self.performer.is_set_up and not self.holds:
+        if self.performer.is_set_up and not self._hold.isActive():
+            self._painting.stop()
             self._hold.start()
             self.views.setUpdatesEnabled(False)
 
     def _follow(self) -> None:
         performer, views = self.performer, self.views
         is_whole = not (performer.busy or performer.cases.busy or views.images.slow.busy or views.tikhonov.worker.busy)
-        if self.holds and is_whole:
+        if self._hold.isActive() and is_whole:
             self._release()
         self._apply_edits()
 
@@ -58,6 +64,9 @@ class Pacer(QObject):
         self._hold.stop()
         for figure in figures_in(self.views):
             figure.refresh()
+        self._painting.start()
+
+    def _paint(self) -> None:
         self.views.setUpdatesEnabled(True)
         self.released.emit()
         self._apply_edits()

@@ -3,11 +3,12 @@
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from engine.files.workspace import Workspace
 from engine.records import Results
-from engine.settings import Method, Parameters, Settings
+from engine.settings import Method, Settings
 from explorer.window.lessons.cases import CaseRow, Posed
 from explorer.window.lessons.findings import PICKS
 from explorer.window.lessons.learning import Learning
@@ -26,19 +27,22 @@ class Performer(QObject):
         self.loader, self.views, self.state, self.runner = loader, views, views.state, views.runner
         self.cases, self.learning = CaseRow(self.state), Learning(self.state)
         self.step: LessonStep | None = None
-        self._opening: int | None = None  # of the work that the step set up
-        self.is_set_up = False
+        self._opening = 0  # of the work that the step set up or, until it has, that it is to replace
+        self._has_opened = False
         self._finished: list[Workspace] = []  # of earlier steps, so that going back takes no time
         self._followed_up: Results | None = None
-        self._scrubbed: tuple[Results, Parameters] | None = None
+        self._scrubbed: np.ndarray | None = None  # the image whose iterations were last asked for
         self._soon = QTimer(self, singleShot=True, interval=0)
         self._soon.timeout.connect(self._go_on)
-        self.state.scene_changed.connect(self._notice_other_work)
         self.state.settings_changed.connect(self._rerun)
         sources = loader, self.runner, self.cases, self.learning, views.tikhonov.worker
         others = self.state.results_changed, views.preview_changed, views.images.slow.ready, views.images.scrubber.moved
         for changed in (*(each.changed for each in sources), *others, views.images.entry_chosen):
             changed.connect(lambda *_: self._soon.start())
+
+    @property
+    def is_set_up(self) -> bool:
+        return self._has_opened and self.state.openings == self._opening
 
     @property
     def is_on_topic(self) -> bool:
@@ -73,7 +77,7 @@ class Performer(QObject):
     def is_as_written(self) -> bool:
         step, state, scrubber = self.step, self.state, self.views.images.scrubber
         if step is None or not self.is_set_up:
-            return True
+            return self.loader.busy  # and otherwise its loading failed, or was stopped
         if (state.recipe, state.settings) != (step.recipe, step.settings):
             return False
         if self.shows_cases or not self._has_followed_up:
@@ -85,7 +89,7 @@ class Performer(QObject):
 
     def begin(self, step: LessonStep) -> None:
         self._keep_finished()
-        self.step, self.is_set_up, self._opening = step, False, self.state.openings + 1
+        self.step, self._has_opened, self._opening = step, False, self.state.openings
         self._followed_up = self._scrubbed = None
         self.runner.stop()
         self.loader.cancel()
@@ -97,7 +101,7 @@ class Performer(QObject):
             self._set_up()
 
     def end(self) -> None:
-        self.step, self.is_set_up, self._finished = None, False, []
+        self.step, self._has_opened, self._finished = None, False, []
         self.cases.display(())
         self.learning.forget()
 
@@ -125,7 +129,8 @@ class Performer(QObject):
     def _set_up(self) -> None:
         if (step := self.step) is None:  # the lesson was closed meanwhile
             return
-        self.is_set_up = self.state.disposable = True
+        self._has_opened = self.state.disposable = True
+        self._opening = self.state.openings
         self.cases.set_component(step.component)
         self.views.images.set_component(step.component)
         self._rerun()
@@ -161,13 +166,16 @@ class Performer(QObject):
     def _go_on(self) -> None:
         if self.step is None:
             return
+        if self.state.openings != self._opening:  # the next step would replace the user's file without a question
+            self.replaced.emit()
+            return
         results = self.state.results.get(self.state.settings.method)
         if self.is_set_up and results and results.finished and not self.busy:
             if results is not self._followed_up:
                 self._followed_up = results
                 self._follow_up(self.step)
             if self.step.run == "frames" and not self.busy:
-                self._scrub(results)
+                self._scrub()
         self.changed.emit()
 
     def _follow_up(self, step: LessonStep) -> None:
@@ -178,19 +186,12 @@ class Performer(QObject):
             self.runner.try_parameters(learned, "learned")
             self._look()
 
-    def _scrub(self, results: Results) -> None:
+    def _scrub(self) -> None:
         """Once for each image that comes on show."""
-        if (pick := self.state.pick(self.views.shown)) is None:
-            return
-        parameters = pick.evaluation.parameters
-        if "iterations" in parameters.columns() and (results, parameters) != self._scrubbed:
-            self._scrubbed = results, parameters
+        pick = self.state.pick(self.views.shown)
+        if pick and pick.image is not self._scrubbed and "iterations" in pick.evaluation.parameters.columns():
+            self._scrubbed = pick.image
             self.runner.scrub(self.views.shown)
-
-    def _notice_other_work(self) -> None:
-        """Or the next step would replace the user's own file without a question."""
-        if self.step is not None and self.state.openings != self._opening:
-            self.replaced.emit()
 
 
 def _copied(workspace: Workspace) -> dict[Method, Results]:

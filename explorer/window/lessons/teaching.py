@@ -85,14 +85,14 @@ class Teaching(QObject):
         self.views.runner.try_parameters(parameters, "learned")
 
     def _begin(self, step: LessonStep) -> None:
-        self._pacer.forget()
+        self._pacer.start_afresh()
         self.knobs.offer(step.controls)
         self.knobs.component.display(step.component)
         self.performer.begin(step)
         self._staging.follow()
 
     def _end(self) -> None:
-        self._pacer.forget()
+        self._pacer.start_afresh()
         self.knobs.offer(())
         self.performer.end()
         self._staging.follow()
