@@ -25,7 +25,8 @@ from engine.scene import Scene
 from engine.settings import LABELS, METHODS, METRICS
 from engine.stacks.slices import Stack, notes_on_all, overall_scores, source_of, warning_on
 
-IMAGE_PAGE, PLOT_PAGE = Page(font_size=7, dpi=300), Page(font_size=7, dpi=200)
+PAGE, FINE_PAGE = Page(font_size=7, dpi=180), Page(font_size=7, dpi=300)
+FINE_FROM = 1000  # pixels across a row of images
 
 
 def report(workspace: Workspace, seconds: float | None = None) -> dict[str, Any]:
@@ -83,7 +84,8 @@ def save_html(path: str | Path, workspace: Workspace, comparison: Comparison | N
     _, settings, results = workspace.latest()
     scene, problem = workspace.scene, workspace.scene.problem
     comparison = comparison or Comparison.of([each for each in usual_subjects(workspace) if each.has_image])
-    plots = [(chart.name, _data_address(chart, PLOT_PAGE)) for chart in usual_charts(workspace)]
+    is_fine = len(comparison.panels) * comparison.region.width > FINE_FROM
+    plots = [(chart.name, _data_address(chart, PAGE)) for chart in usual_charts(workspace)]
 
     template = jinja2.Template(resources.files("assets").joinpath("report.html").read_text("utf-8"), autoescape=True)
     page = template.render(
@@ -97,7 +99,7 @@ def save_html(path: str | Path, workspace: Workspace, comparison: Comparison | N
         rows=all_standings(workspace),
         methods=METHODS,
         comparison=comparison,
-        figure=_data_address(comparison, IMAGE_PAGE),
+        figure=_data_address(comparison, FINE_PAGE if is_fine else PAGE),
         plots=plots,
         command=command,
     )

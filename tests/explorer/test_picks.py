@@ -48,6 +48,7 @@ def report():
 
 @pytest.fixture
 def files(tmp_path, monkeypatch):
+    monkeypatch.setattr("engine.files.reports.usual_charts", lambda _: [])  # slow, and tested with the figures
     monkeypatch.chdir(tmp_path)
     write_case(tmp_path, 48)
     Path("in").mkdir()

@@ -58,13 +58,16 @@ class Chart:
     legend_title: str = ""
 
     def draw(self, figure: "Figure", page: Page) -> None:
+        from matplotlib.layout_engine import ConstrainedLayoutEngine
+
         count = len(self.graphs)
         most = max(page.width // (NARROWEST * page.em), 1)
         columns = max(each for each in range(1, count + 1) if count % each == 0 and each <= most)
         rows = count // columns
         page.resize(figure, page.width)
         margin = 0.02 * page.font_size / 8  # inches
-        figure.set_layout_engine("constrained", w_pad=margin, h_pad=margin, wspace=0.03, hspace=0.04)
+        layout = ConstrainedLayoutEngine(w_pad=margin, h_pad=margin, wspace=0.03, hspace=0.04)
+        figure.set_layout_engine(layout)
         grid = figure.subplots(rows, columns, squeeze=False)
         for index, (axes, graph) in enumerate(zip(grid.flat, self.graphs, strict=True)):
             _draw_graph(axes, graph, page)
@@ -78,6 +81,8 @@ class Chart:
         if min((height - legend_height) / rows, page.width / columns) < SMALLEST * page.em:
             raise InputError("the plots do not fit: choose a larger figure or a smaller font")
         page.resize(figure, height)
+        layout.execute(figure)
+        figure.set_layout_engine(None)  # or saving would draw it all twice
 
     def _draw_legend(self, figure: "Figure", page: Page) -> float:
         """In as few lines as fit. Returns its height."""
@@ -85,9 +90,10 @@ class Chart:
         for axes in figure.axes:
             for handle, label in zip(*axes.get_legend_handles_labels(), strict=True):
                 handles.setdefault(label, {})[getattr(handle, "get_marker", str)()] = handle
+        entries: list[Any] = [tuple(each.values()) for each in handles.values()]
         for lines in range(1, len(handles) + 1):
             legend = figure.legend(
-                [tuple(each.values()) for each in handles.values()],
+                entries,
                 list(handles),
                 loc="outside upper center",
                 ncols=math.ceil(len(handles) / lines),
@@ -116,7 +122,8 @@ def _draw_graph(axes: "Axes", graph: Graph, page: Page) -> None:
     axes.set_ylim(*graph.y.limits)
     _place_ticks(axes.xaxis, graph.x)
     _place_ticks(axes.yaxis, graph.y)
-    if graph.x.names and max(map(len, graph.x.names.values())) * len(graph.x.names) > page.width / page.em:
+    letters_across = 1.4 * page.width / page.em
+    if graph.x.names and max(map(len, graph.x.names.values())) * len(graph.x.names) > letters_across:
         for label in axes.get_xticklabels():
             label.set(rotation=30, ha="right", rotation_mode="anchor")
 
@@ -135,14 +142,14 @@ def _place_ticks(axis: "Axis", scale: Scale) -> None:
     if scale.is_log and math.floor(math.log10(high)) > math.ceil(math.log10(low)):  # two powers of ten or more
         return
     if scale.is_log and high > 10 * low:
-        axis.set_major_locator(ticker.LogLocator(subs=(1, 3)))
+        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if high < 30 * low else (1, 3)))
     else:
         axis.set_major_locator(ticker.MaxNLocator("auto", steps=[1, 2, 5, 10], integer=scale.is_whole))
         axis.set_minor_locator(ticker.NullLocator())
     power = common_power((low, high))
     axis.set_label_text(with_power(scale.label, power))
 
-    def text(value: float, _: int) -> str:
+    def text(value: float, _: float) -> str:
         shown = [tick for tick in axis.get_majorticklocs() if low <= tick <= high]
         return alike([value, *shown], power)[0]
 

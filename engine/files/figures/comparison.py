@@ -58,27 +58,30 @@ class Comparison:
         sheet = Sheet(figure, page)
         rows = math.ceil(len(self.panels) / max(page.width // (NARROWEST * page.em), 1))
         columns = math.ceil(len(self.panels) / rows)
-        pitch = (page.width + GAP * page.em) / columns
-        width = pitch - GAP * page.em
-        size = width, width * self.region.height / self.region.width
+        gap, aspect = GAP * page.em, self.region.height / self.region.width
+        cell = (page.width + gap) / columns - gap
+        width = min(cell, page.width / aspect)  # a tall image would run off the paper
+        lefts = [place * (cell + gap) + (cell - width) / 2 for place in range(columns)]
         for first in range(0, len(self.panels), columns):
-            self._draw_row(sheet, first, [place * pitch for place in range(columns)], size)
+            self._draw_row(sheet, first, lefts, (width, width * aspect), cell)
         if self.error_limit and any(panel.is_scored for panel in self.panels):
             self._draw_colour_bar(sheet, self.error_limit)
         sheet.finish()
 
-    def _draw_row(self, sheet: Sheet, first: int, lefts: list[float], size: tuple[float, float]) -> None:
+    def _draw_row(self, sheet: Sheet, first: int, lefts: list[float], size: tuple[float, float], cell: float) -> None:
+        """`size` is that of an image, and `cell` the width that its texts may take."""
         row = list(zip(lefts, self.panels[first:], strict=False))
         (width, height), gap = size, GAP * sheet.page.em
         titles = {
-            left: (lettered(index, panel.title) if self.has_letters else panel.title).split(" ")
+            left + width / 2: (lettered(index, panel.title) if self.has_letters else panel.title).split(" ")
             for index, (left, panel) in enumerate(row, first)
         }
-        sheet.write_row(titles, " ", width, 1, "bottom")
+        sheet.write_row(titles, " ", cell, 1, "bottom")
         for left, panel in row:
             self._draw_image(sheet.axes(left, width, height), panel)
         sheet.top += height + gap
-        sheet.write_row({left: _score_texts(panel) for left, panel in row}, ", ", width, SCORE_SIZE, "top")
+        scores = {left + width / 2: _score_texts(panel) for left, panel in row}
+        sheet.write_row(scores, ", ", cell, SCORE_SIZE, "top")
         if not self.error_limit or not any(panel.is_scored for _, panel in row):
             return
         for left, panel in row:

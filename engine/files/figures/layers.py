@@ -116,7 +116,8 @@ class Markers(Layer):
             look |= {"markeredgewidth": 0} if shape == "star" else {"markeredgewidth": width, "fillstyle": "none"}
             axes.plot([], [], marker, label=self.labels[name], **look)  # for the legend, which needs no rim
             look |= {"zorder": 5 + (shape == "star"), "clip_on": False, "in_layout": False}
-            axes.plot(*spot, marker, **look | {"color": "white", "markeredgewidth": 1.8 * width, "zorder": 4})
+            rim: dict[str, Any] = {"color": "white", "markeredgewidth": 1.8 * width, "zorder": 4}
+            axes.plot(*spot, marker, **look | rim)
             axes.plot(*spot, marker, **look)
 
 

@@ -143,6 +143,7 @@ def _style(page: Page) -> dict[Any, Any]:
         "axes.labelpad": page.font_size / 4,
         "axes.linewidth": HAIRLINE,
         "lines.linewidth": page.font_size / 7,
+        "lines.solid_capstyle": "butt",
         "legend.frameon": False,
         "pdf.fonttype": 42,  # TrueType: publishers refuse matplotlib's default, Type 3
         **{

@@ -29,15 +29,15 @@ class Sheet:
         return axes
 
     def write_row(self, texts: dict[float, list[str]], joint: str, width: float, size: float, align: str) -> None:
-        """Centre each text, given as its parts, in the column of this `width` that starts at its key."""
-        wrapped = {left: self._wrapped(parts, joint, width, size) for left, parts in texts.items()}
+        """Centre each text, given as its parts, on its key, in lines of at most this `width`."""
+        wrapped = {middle: self._wrapped(parts, joint, width, size) for middle, parts in texts.items()}
         if not (count := max(map(len, wrapped.values()))):
             return
         step = LINE * size * self.page.em
-        for left, lines in wrapped.items():
+        for middle, lines in wrapped.items():
             for number, line in enumerate(lines, count - len(lines) if align == "bottom" else 0):
                 self.figure.text(
-                    left + width / 2,
+                    middle,
                     self.top + (number + 0.75) * step,
                     line,
                     fontsize=size * self.page.font_size,

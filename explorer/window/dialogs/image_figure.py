@@ -30,7 +30,8 @@ class ImageFigureDialog(PaperDialog):
         self._usual: Callable[[], Comparison] | None = None  # remembers the images of `_chosen`, cut and scored
         self._centre: tuple[float, float] | None = None  # of the zoom, once the user has clicked
 
-        self.images = QListWidget(dragDropMode=QListWidget.DragDropMode.InternalMove)
+        self.images = QListWidget()
+        self.images.setDragDropMode(QListWidget.DragDropMode.InternalMove)
         self.images.setAccessibleName("Images")
         self.letters = check_box("Letters before the names", "(a), (b), …, for a caption to refer to")
         self.letters.setChecked(True)

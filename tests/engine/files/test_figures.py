@@ -73,7 +73,7 @@ def assert_legible(figure, boxes):
     assert [(a, b) for (a, one), (b, other) in combinations(boxes, 2) if one.padded(-1.5).overlaps(other)] == []
 
 
-@pytest.mark.parametrize("shape", [(32, 48), (48, 32, 3)])
+@pytest.mark.parametrize("shape", [(32, 48), (48, 32, 3), (200, 16)])
 def test_error_maps_share_one_scale_that_suits_the_results(shape):
     comparison = Comparison.of(list(subjects(workspace_of(shape)).values()))
     comparison = replace(comparison, zoom=None, error_limit=0.04)
