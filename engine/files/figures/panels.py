@@ -133,7 +133,7 @@ def pattern_of(chosen: Sequence[Subject]) -> tuple[str, np.ndarray] | None:
     if first.ndim < 2 or not all(np.array_equal(first, other) for other in others):
         return None
     if first.ndim == 3:  # points of k-space, in cycles a pixel
-        counts = np.histogram2d(*first.reshape(-1, 2).T, chosen[0].scene.problem.shape, 2 * [(-0.5, 0.5)])[0]
+        counts = np.histogramdd(first.reshape(-1, 2), chosen[0].scene.problem.shape, 2 * [(-0.5, 0.5)])[0]
         first = counts > 0
     is_small = first.shape != chosen[0].scene.problem.shape  # a kernel, which would touch the edges
     return pattern.role.capitalize(), np.pad(first / first.max(), is_small * (max(first.shape) // 6))
