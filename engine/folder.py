@@ -12,7 +12,7 @@ from engine.files.atomic import check_writable
 from engine.files.batches import Progress, Row, files_in, make_folder
 from engine.files.journal import Journal, states_of
 from engine.files.outputs import check_outputs, fitted_name
-from engine.files.reports import write_csv
+from engine.files.text import write_csv
 from engine.files.writing import OUTPUT_ENDINGS, PICTURES, is_series, save_result
 from engine.methods.steps import relayed
 from engine.reading.endings import FORMATS as INPUT_FORMATS

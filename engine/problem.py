@@ -1,5 +1,6 @@
 """What was measured, and through what. Plain arrays, so that the window can hold one before torch loads."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields
 from enum import IntEnum
@@ -13,6 +14,7 @@ from engine.limits import MAX_COILS, MAX_KSPACE_PIXELS, MAX_PIXELS, MIN_SIDE
 
 Borders = Literal["real", "periodic", "reflexive"]
 Channels = Literal["grey", "colour"]
+Light = Literal["stored", "linear"]
 THINNED_SIDE = 512
 
 
@@ -23,6 +25,7 @@ class Flaw(IntEnum):
     OUTLIER = 2
     MARGIN = 3
     LAMP = 4
+    OTHER_BLUR = 5
 
 
 class Region(NamedTuple):
@@ -36,6 +39,14 @@ class Region(NamedTuple):
     @property
     def slices(self) -> tuple[slice, slice]:
         return slice(self.top, self.top + self.height), slice(self.left, self.left + self.width)
+
+    def moved(self, down: int, across: int) -> "Region":
+        return self._replace(top=self.top + down, left=self.left + across)
+
+    def overlap(self, other: "Region") -> float:
+        """The share of its pixels that also lie in `other`."""
+        sides = (min(a.stop, b.stop) - max(a.start, b.start) for a, b in zip(self.slices, other.slices, strict=True))
+        return math.prod(max(side, 0) for side in sides) / (self.height * self.width or 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +96,7 @@ class BlurProblem(Problem):
     clips_at: float | None = None  # the level at which the sensor saturated (inf: it did not); None looks for it
     flaws: np.ndarray | None = None  # a `Flaw`, or 0, for each measured value; found along with `clips_at`
     black: float | None = None  # the level that a denoiser is shown as 0; None takes that of the darkest parts
+    light: Light = "stored"  # what was blurred: the values themselves, or the light that they stand for in sRGB
 
     def __post_init__(self) -> None:
         check_literals(self)

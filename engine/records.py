@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 
-from engine.problem import Region
+from engine.problem import Light, Region
 from engine.settings import METRICS, Metric, Parameters
 
 Stage = Literal["search", "landscape", "manual"]
@@ -94,6 +94,73 @@ class Frame:
 
 
 @dataclass(frozen=True, eq=False)
+class Questions:
+    """What a recipe leaves open about a blur."""
+
+    kernel: np.ndarray | None  # as given; None if it is to be found
+    shape: str  # the only kind of kernel to be tried, if any
+    lights: tuple[Light, ...]
+    may_turn: bool
+    refines: bool
+
+    def equals(self, other: "Questions") -> bool:
+        return all(np.array_equal(value, getattr(other, name)) for name, value in vars(self).items())
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    """One account of a photograph's blur: a candidate for its model."""
+
+    label: str  # such as "Disk of radius 4.2"
+    kernel: np.ndarray
+    light: Light
+    error: float  # on hidden pixels, in the stored values; lower is better
+    spec: str = ""  # that builds the kernel, if one does
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """What the data say of the parts of a model that its recipe leaves open."""
+
+    proposals: tuple[Proposal, ...]
+    won: int  # the index of the one that the data chose
+    reason: str  # which one won, and why; empty if all is as it was given
+    warning: str = ""  # why the picture is left unsharpened
+    region: Region | None = None  # where the proposals were judged, if not everywhere
+    is_local: bool = False  # whether the blur is undone only in the region that the user chose
+    wanted_region: Region | None = None  # that region
+    tried: int | None = None  # the one that the user chose instead
+
+    @property
+    def proposal(self) -> Proposal:
+        return self.proposals[self.chosen]
+
+    def trying(self, index: int) -> "Finding":
+        """With the proposal that the user picked, in place of the data's."""
+        return replace(self, tried=None if index == self.won else index)
+
+    @property
+    def chosen(self) -> int:
+        return self.won if self.tried is None else self.tried
+
+    @property
+    def sentence(self) -> str:
+        """Which proposal is in use, and why."""
+        if self.tried is None:
+            return self.warning or self.reason
+        return f"{self.proposal.label} is used because you chose it; the data chose: {self.proposals[self.won].label}."
+
+
+@dataclass(frozen=True, eq=False)
+class Forming:
+    """A kernel on its way, and the grey picture that goes with it. Both may be at a coarser scale than the image."""
+
+    kernel: np.ndarray
+    image: np.ndarray
+    region: Region  # the part of the image that the picture shows
+
+
+@dataclass(frozen=True, eq=False)
 class Update:
     """What one short step added. Its arrays are never written to again, so it may cross threads."""
 
@@ -105,6 +172,8 @@ class Update:
     summary: Summary | None = None
     passes: int = 0  # denoiser passes: one per real image or tangent
     frame: Frame | None = None
+    forming: Forming | None = None
+    proposal: Proposal | None = None  # one that has just been judged
     finished: bool = False  # set on the last update of a tuning that was not cut short
 
 

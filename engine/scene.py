@@ -10,10 +10,11 @@ import numpy as np
 from engine.errors import CoilError, InputError
 from engine.models import is_any_spec, model_named
 from engine.models.protocol import MODELS, ForwardModel
-from engine.problem import Borders, Problem, check_literals
+from engine.problem import Borders, Light, Problem, check_literals
 from engine.reading.endings import SAMPLE, locate, parts_of
 from engine.reading.entries import Choice, Loaded, OpenFiles, choice_key
-from engine.reading.sources import DRAWN, ROLES, Simulation, Sources, role_of
+from engine.reading.sources import AUTO, DRAWN, ROLES, Answers, Simulation, Sources, role_of
+from engine.records import Finding, Questions
 from engine.settings import option
 
 Mode = Literal["restore", "simulate"]
@@ -26,8 +27,17 @@ class Recipe:
     source: str = f"{SAMPLE}cameraman"
     mode: Mode = "restore"
     kind: str = "blur"  # of the forward model
-    kernel: str | None = field(default=None, metadata=option("the blur", "FILE|SPEC"))  # or DRAWN
-    turn_kernel: bool = field(default=False, metadata=option("turn the kernel by 180 degrees"))
+    kernel: str | None = field(  # or DRAWN
+        default=None,
+        metadata=option("the blur (default: auto, which estimates it; disk:auto fits only that shape)", "FILE|SPEC"),
+    )
+    turn_kernel: bool | None = field(
+        default=None, metadata=option("turn the kernel by 180 degrees (default: only if the data clearly ask for it)")
+    )
+    refine_kernel: bool = field(default=False, metadata=option("improve the given kernel from the data"))
+    light: Literal["auto", Light] = field(
+        default="auto", metadata=option("what was blurred in a picture: its light, or the values that it stores")
+    )
     borders: Borders = field(default="real", metadata=option("what lies past the image's edge"))
     mask: str | None = field(  # or DRAWN
         default=None, metadata=option("the samples to use (default: those that are not zero)", "FILE|SPEC")
@@ -81,7 +91,7 @@ class Recipe:
     def files(self) -> list[str]:
         """Every path that the recipe names, with both halves of a pair."""
         texts = [getattr(self, role) for role in ROLES]
-        paths = [locate(text) for text in texts if text and text != DRAWN and not is_any_spec(text)]
+        paths = [locate(text) for text in texts if text and text not in (DRAWN, AUTO) and not is_any_spec(text)]
         return list(dict.fromkeys(str(part) for path in paths for part in parts_of(path)))
 
 
@@ -102,6 +112,7 @@ SAMPLES = dict(
         _photograph("astronaut", "Astronaut (colour)", "motion:15,30"),
         _photograph("cat", "Cat (colour)", "shake:15,2"),
     ],
+    shaken=Sample("Shaken photograph (no kernel)", Recipe(f"{SAMPLE}shaken")),
     brain=Sample("Brain (MRI)", Recipe(f"{SAMPLE}brain", "simulate", "mri", mask="radial:0.2", noise=0.02)),
 )
 
@@ -114,10 +125,29 @@ class Scene:
     white: float = 1.0  # the value to show as white
     notes: tuple[str, ...] = ()
     inputs: dict[str, Loaded] = field(default_factory=dict)  # by role: enough to rebuild without the files
+    questions: Questions | None = None  # what the recipe leaves for the data to say
+    finding: Finding | None = None  # their answers, which `problem` follows
 
     @property
     def choices(self) -> tuple[Choice, ...]:
         return tuple(choice for loaded in self.inputs.values() for choice in loaded.choices)
+
+    @property
+    def lacks_kernel(self) -> bool:
+        """Until it is found, the problem has one that does not blur."""
+        return self.finding is None and self.questions is not None and self.questions.kernel is None
+
+    def asking(self) -> "Scene":
+        """As it was before its questions were answered."""
+        return load_scene(self.recipe, replace(self, finding=None)) if self.finding else self
+
+    def answered(self, finding: Finding) -> "Scene":
+        return load_scene(self.recipe, replace(self, finding=finding))
+
+    def trying(self, proposal: int) -> "Scene":
+        """With another of its finding's proposals."""
+        assert self.finding is not None
+        return self.answered(self.finding.trying(proposal))
 
 
 def recipe_for(path: str | Path) -> Recipe:
@@ -127,11 +157,16 @@ def recipe_for(path: str | Path) -> Recipe:
 
 
 def load_scene(
-    recipe: Recipe, previous: Scene | None = None, drawn: np.ndarray | None = None, open_files: OpenFiles | None = None
+    recipe: Recipe,
+    previous: Scene | None = None,
+    drawn: np.ndarray | None = None,
+    open_files: OpenFiles | None = None,
+    shares_finding: bool = False,
 ) -> Scene:
     """Whatever `previous` has already read is not read again. `drawn` is the kernel or mask that DRAWN stands for.
 
-    With `open_files`, this is another slice of `previous`, and is read in the same way.
+    With `open_files`, this is another slice of `previous`, and is read in the same way. What was found for
+    `previous` holds for its other slices, and for another file that `shares_finding`.
     """
     sources = Sources(
         recipe.kind,
@@ -142,8 +177,11 @@ def load_scene(
         drawn,
         open_files,
     )
+    if previous and previous.finding and previous.questions:
+        sources.earlier = Answers(previous.questions, previous.finding, shares_finding or open_files is not None)
     problem, truth, white = recipe.model.load(sources)
-    return Scene(recipe, problem, truth, white, tuple(dict.fromkeys(sources.notes)), sources.inputs)
+    notes = tuple(dict.fromkeys(sources.notes))
+    return Scene(recipe, problem, truth, white, notes, sources.inputs, sources.questions, sources.finding)
 
 
 def open_scene(recipe: Recipe) -> Scene:

@@ -35,6 +35,7 @@ LABELS = {
     "oracle": "Oracle",
     "result": "Result",
     "manual": "Manual",
+    "learned": "Learned λ",
 }
 
 

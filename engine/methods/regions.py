@@ -1,7 +1,7 @@
 """Large images: the part on which to tune, and the overlapping tiles in which to restore the whole."""
 
 import math
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from itertools import pairwise, product
 
 import numpy as np
@@ -18,6 +18,7 @@ WHOLE_UP_TO, WHOLE_UP_TO_PERIODIC = 2.25, 4  # regions' worth of pixels
 TRUSTED_SHARE = 0.99  # of the pixels of a cell that counts
 MARGIN = 24  # pixels around a tile, besides most of the model's reach
 CELLS = 8  # a region is placed to within this fraction of its side
+APART = 6  # cells
 
 
 def choose_region(model: ForwardModel, wanted: Region | None = None) -> Region | None:
@@ -38,10 +39,11 @@ def choose_region(model: ForwardModel, wanted: Region | None = None) -> Region |
     # A part has real borders, whose data step costs more than a periodic one.
     if math.prod(problem.shape) <= (WHOLE_UP_TO_PERIODIC if wraps else WHOLE_UP_TO) * height * width:
         return None
-    return _richest(model, height, width)
+    return next(richest_regions(model, height, width))
 
 
-def _richest(model: ForwardModel, height: int, width: int) -> Region:
+def richest_regions(model: ForwardModel, height: int, width: int) -> Iterator[Region]:
+    """Those of this size with the most edges, the richest first. Each overlaps the earlier ones by a quarter at most."""
     problem, tall, wide = model.problem, height // CELLS, width // CELLS
     rows, columns = problem.shape[0] // tall, problem.shape[1] // wide
     image, untrusted = model.first_image(), model.untrusted_pixels()
@@ -56,10 +58,11 @@ def _richest(model: ForwardModel, height: int, width: int) -> Region:
         if untrusted is not None:
             detail[row] *= 1 - cells(untrusted, row).mean((1, 2, 3)) > TRUSTED_SHARE
     totals = sliding_window_view(detail, (CELLS, CELLS)).sum((2, 3))
-    row, column = map(int, np.unravel_index(totals.argmax(), totals.shape))
-    return Region(
-        min(row * tall, problem.shape[0] - height), min(column * wide, problem.shape[1] - width), height, width
-    )
+    while totals.max() >= 0:
+        row, column = map(int, np.unravel_index(totals.argmax(), totals.shape))
+        top, left = min(row * tall, problem.shape[0] - height), min(column * wide, problem.shape[1] - width)
+        yield Region(top, left, height, width)
+        totals[max(row - APART + 1, 0) : row + APART, max(column - APART + 1, 0) : column + APART] = -1
 
 
 def in_tiles(

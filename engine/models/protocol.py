@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from engine.judging.decision import CriterionRule
 from engine.judging.holdout import HoldOut, random_share
 from engine.models.noise import Noise, with_noise
 from engine.models.starts import UNDERSAMPLED, SearchStart
+from engine.models.tones import ToneCurve
 from engine.problem import Problem, Region, size_text
 from engine.reading.sources import Pattern, Sources
 
@@ -112,8 +113,17 @@ class ForwardModel(ABC, Generic[P]):
         clipped = None if self.clipped is None else operator.load_weights(self.clipped)
         return DataTerm(operator, operator.load_weights(self.exact), bool(self.exact.all()), operator.accuracy, clipped)
 
+    @property
+    def noise_curve(self) -> ToneCurve | None:
+        """If `data` are light: the curve under which their noise is even, and `noise` describes it."""
+        return None
+
+    def stored(self, image: Any) -> Any:
+        """An array or a tensor in the units of `data`, in those of the measurement."""
+        return image
+
     def finished(self, image: np.ndarray) -> np.ndarray:
-        """The result, from a solver's image."""
+        """The result, from a solver's `stored` image."""
         return image
 
     # Images to look at

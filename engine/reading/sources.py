@@ -15,8 +15,10 @@ from engine.reading.arrays import naming
 from engine.reading.builders import Builder, is_spec
 from engine.reading.entries import Loaded, OpenFiles, Reading, choice_key
 from engine.reading.images import grey, read_image
+from engine.records import Finding, Questions
 
 DRAWN = "drawn"  # in place of a kernel's or a mask's spec: the array is handed over
+AUTO = "auto"  # likewise: it is to be found from the data
 ROLES = ("source", "kernel", "mask", "trajectory", "maps", "truth")
 OTHER_UNITS = 8  # the factor between two whites from which their units seem to differ
 
@@ -36,6 +38,14 @@ class Pattern(NamedTuple):
     example: str  # a spec to simulate with
 
 
+class Answers(NamedTuple):
+    """What was found for an earlier scene."""
+
+    questions: Questions
+    finding: Finding
+    is_shared: bool  # whether it also holds for another image
+
+
 @dataclass
 class Sources:
     """What a forward model loads its problem from."""
@@ -49,6 +59,17 @@ class Sources:
     open_files: OpenFiles | None = None  # given while the slices of one stack are read, after the `known` one
     inputs: dict[str, Loaded] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    earlier: Answers | None = None
+    questions: Questions | None = None
+    finding: Finding | None = None
+
+    def ask(self, questions: Questions) -> Finding | None:
+        """Leave these to the data. Their answer, if it is known already."""
+        self.questions = questions
+        if self.earlier and self.earlier.questions.equals(questions):
+            is_same_image = self.inputs["source"] is self.known.get("source")
+            self.finding = self.earlier.finding if is_same_image or self.earlier.is_shared else None
+        return self.finding
 
     def read(self, role: str, reader: Reader) -> Loaded:
         file = str(self.options[role])

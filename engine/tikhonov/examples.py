@@ -21,7 +21,9 @@ from engine.scene import SAMPLES
 from engine.tikhonov.losses import Loss, Norm
 from engine.tikhonov.matrices import blur_matrix, decompose, regulariser_matrix
 
-PHOTOGRAPHS = tuple(sample.recipe.source for sample in SAMPLES.values() if not sample.recipe.model.gives_complex)
+PHOTOGRAPHS = tuple(
+    recipe.source for _, recipe in SAMPLES.values() if recipe.mode == "simulate" and not recipe.model.gives_complex
+)
 MAX_TRAINING_VALUES = 40_000_000
 COLUMN_SHARE = 200 / 256  # the talk's: an image's outer columns are mostly empty
 

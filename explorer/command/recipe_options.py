@@ -22,7 +22,9 @@ SHORTHANDS = {"blur": "kernel", "mri": "mri", "noncartesian": "mri"}
 
 
 def add_recipe(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("what was measured", "One of --kernel, --mri and --model is needed.").add_argument
+    add = parser.add_argument_group(
+        "what was measured", "By default a blurred image, whose kernel is estimated."
+    ).add_argument
     add("--mri", action="store_true", help="the input is k-space: Cartesian, or along a trajectory")
     add("--model", choices=list(MODELS), help="the forward model; by default --kernel or --mri tells it")
     patterns = {pattern.role: pattern for pattern in _patterns().values()}
@@ -115,7 +117,7 @@ def _kinds_from(arguments: Namespace) -> list[str]:
         own = SHORTHANDS.get(chosen), *model_named(chosen).options
         kinds = [chosen, *(kind for kind in kinds if SHORTHANDS[kind] not in own)]
     if not kinds:
-        raise InputError("one of the arguments --kernel --mri is required, unless --model names the forward model")
+        return [Recipe.kind]
     first, *others = dict.fromkeys(map(_selector, kinds))
     if others:
         raise InputError(f"argument {others[0]}: not allowed with argument {first}")
@@ -138,7 +140,11 @@ def _unread_by(kind: str) -> set[str]:
 
 def _unread_data(kind: str) -> set[str]:
     """A file or a spec that would not be read is a mistake. An option with a default merely has no effect."""
-    return {name for name in _unread_by(kind) & option_fields(Recipe).keys() if getattr(Recipe, name) is None}
+    return {name for name in _unread_by(kind) & option_fields(Recipe).keys() if _names_data(name)}
+
+
+def _names_data(name: str) -> bool:
+    return getattr(Recipe, name) is None and option_fields(Recipe)[name].metadata["metavar"] is not None
 
 
 def _refuse_other_models_data(kind: str, values: dict[str, Any]) -> None:

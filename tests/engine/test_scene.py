@@ -13,8 +13,8 @@ from engine.scene import SAMPLES, Recipe, load_scene, recipe_for
 from tests.engine.files.samples import blur_scene, fft, head, mri_scene, noise, saved
 
 
-@pytest.mark.parametrize("name", SAMPLES)
-def test_each_sample_is_its_own_truth(name):
+@pytest.mark.parametrize("name", [name for name, sample in SAMPLES.items() if sample.recipe.mode == "simulate"])
+def test_each_sharp_sample_is_its_own_truth(name):
     scene = load_scene(SAMPLES[name].recipe)
     assert scene.truth.shape == scene.problem.image_shape
     assert scene.truth.shape[:2] == (256, 256)

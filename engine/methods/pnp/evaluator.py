@@ -50,8 +50,9 @@ class Evaluator:
         self.variance = sigma**2 * model.problem.noisy_parts
         # A probe as uneven as the noise makes d count each value's freedom by its variance.
         profile = 1 if model.noise.profile is None else operator.load_weights(model.noise.profile)
-        self.data = torch.stack([scaled.y, profile * _probe(scaled.y, seed)])
-        self.weighted_probe = self.weights.apply(self.term.observed * self.data[1])
+        self.gains, probe = scaled.error_gains(), profile * _probe(scaled.y, seed)
+        self.data, self.probe = torch.stack([scaled.y, probe / self.gains]), self.term.observed * probe
+        self.weighted_probe = self.weights.apply(self.probe)
         self.count = float(self.term.observed.sum())
         self.weighted_count = float((self.weights.diagonal * self.term.observed).sum())
         self.capacity = self._capacity()
@@ -92,7 +93,8 @@ class Evaluator:
             size = math.ceil(len(waiting) / math.ceil(len(waiting) / self.batch))
             batch, waiting = waiting[:size], waiting[size:]
             share = self.hold_out.penalty_share if self.hold_out else 1.0
-            state = Iteration(self.term, self.denoiser, self.data, batch, self.scaled.scale, share)
+            denoise = self.scaled.through_curve(self.denoiser)
+            state = Iteration(self.term, denoise, self.data, batch, self.scaled.scale, share)
             yield from self._advance(state, batch, stage, ending)
         return [finished(each) or [] for each in candidates]
 
@@ -125,12 +127,11 @@ class Evaluator:
 
     def _statistics(self, x: Tensor) -> Tensor:
         """For each candidate |r|^2 and d = Re <b, b - A j>, the same under W, and the error on hidden values."""
-        errors = self.data[:, None] - self.term.operator.forward(x)
+        errors = self.gains * (self.data[:, None] - self.term.operator.forward(x))
         residual, leftover = self.term.observed * errors
-        probe = self.term.observed * self.data[1]
         columns = [
             dot(residual, residual),
-            dot(leftover, probe),
+            dot(leftover, self.probe),
             dot(residual, self.weights.apply(residual)),
             dot(leftover, self.weighted_probe),
         ]

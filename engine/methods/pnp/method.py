@@ -22,8 +22,10 @@ from engine.methods.pnp.parameters import PnpParameters
 from engine.methods.pnp.planes import Pair, search_path
 from engine.methods.pnp.scaling import Scaled
 from engine.methods.pnp.space import Space, space_for
+from engine.methods.pnp.trial import trial
 from engine.methods.protocol import Restorer, Restoring
 from engine.methods.setup import Setup
+from engine.methods.steps import relayed
 from engine.models.protocol import ForwardModel
 from engine.models.starts import with_algorithm
 from engine.operators.devices import choose_device, describe_device
@@ -34,8 +36,6 @@ from engine.settings import LABELS, METHODS, PAPER_GRID, Parameters, Settings
 
 FLAT = 1.002  # the criterion's highest value over its lowest, along the whole search
 LEAST_GIVEN_SIGMA = 0.8  # of the estimate: far too low a lambda lies on a plateau, with no slope to follow
-# The run that fills in hidden pixels with no kernel at all. Its taus are shares of the range.
-RIVAL_ITERATIONS, RIVAL_WEIGHT, RIVAL_FIRST_TAU, RIVAL_LEAST_TAU = 10, 0.2, 0.25, 0.01
 CRITERIA = tuple(name for name in METHODS["pnp"].criteria if name != "auto")
 
 
@@ -104,7 +104,7 @@ class Pnp(Restorer):
     def restore(self, model: ForwardModel, parameters: Parameters, frames: bool = False) -> Restoring:
         assert isinstance(parameters, PnpParameters)
         scaled = Scaled(model, self.denoiser.device)
-        state = Iteration(scaled.term, self.denoiser, scaled.y[None], [parameters], scaled.scale)
+        state = Iteration(scaled.term, scaled.through_curve(self.denoiser), scaled.y[None], [parameters], scaled.scale)
 
         def picture(x: Tensor) -> np.ndarray:
             return to_array(scaled.in_units(scaled.term.operator.crop(x[0, 0])))
@@ -136,15 +136,8 @@ class Pnp(Restorer):
             return None
         errors = part.data()  # those of predicting zero, as a zero-filled scan does
         if untouched := part.untouched():
-            scaled = Scaled(untouched, self.denoiser.device)
-            sigma = max(part.noise.strongest / scaled.scale, RIVAL_LEAST_TAU)
-            schedule = PnpParameters.falling(RIVAL_WEIGHT * sigma**2, RIVAL_FIRST_TAU, sigma, RIVAL_ITERATIONS)
-            term = scaled.term.hiding(hold_out.hidden)
-            state = Iteration(term, self.denoiser, scaled.y[None], [replace(schedule, turning=True)])
-            for _ in range(RIVAL_ITERATIONS):
-                state.step()
-                yield Update("Checking the result", 1, passes=self.denoiser.passes(state.x))
-            errors = scaled.scale * term.operator.unload(scaled.y - term.operator.forward(state.x[0, 0]))
+            job = trial(untouched, self.denoiser, hold_out, part.noise.strongest)
+            errors, _ = yield from relayed(job, lambda passes: Update("Checking the result", 1, passes=passes))
         rival = hold_out.error(errors)
         return evaluation.values["heldout"] / rival if rival else None
 

@@ -98,13 +98,14 @@ class Tikhonov(Restorer):
         assert isinstance(parameters, TikhonovParameters)
         names, lambdas = parameters.regularisers, parameters.lambdas
         if not model.is_diagonal:
-            return (yield from reporting(self._iterative(model, names).solve(lambdas), Update("Reconstructing", 0)))
+            steps = self._iterative(model, names).solve(lambdas)
+            return model.stored((yield from reporting(steps, Update("Reconstructing", 0))))
         basis, planes = model.basis(names), model.planes()
         gain, channels = basis.c.conj() * basis.reciprocal(lambdas), np.empty_like(planes)
         for index, plane in enumerate(planes):  # one at a time, which bounds the memory that a large image takes
             yield Update("Reconstructing", index / len(planes))
             channels[index] = basis.synthesise(gain * basis.analyse(plane.astype(np.result_type(plane, float))))
-        return as_image(channels)
+        return model.stored(as_image(channels))
 
     def landscape(self, known: Results, centre: Parameters, pairs: Sequence[tuple[str, str]]) -> Job:
         """Also scores the search's own candidates, if the truth came after them."""
@@ -133,7 +134,7 @@ class Tikhonov(Restorer):
                 yield progress
             values = search.values(lambdas)
             if setup.truth is not None:
-                values |= scores_of(solver.image(lambdas), setup.truth, setup.region)
+                values |= scores_of(setup.part.stored(solver.image(lambdas)), setup.truth, setup.region)
             evaluations.append(Evaluation(TikhonovParameters(lambdas, names), values, stage))
             yield replace(progress, evaluations=(evaluations[-1],))
         return evaluations

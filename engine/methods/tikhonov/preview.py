@@ -27,7 +27,7 @@ class Preview:
         model, is_large = model_of(problem), problem.measured.size > MOST_VALUES
         self.region = _centre(model, CENTRE_SIDE) if is_large else None
         model = model.cropped(self.region)
-        self._shape = model.problem.shape
+        self._shape, self._stored = model.problem.shape, model.stored
         self.spectrum = spectrum = _spectrum(model, regularisers)
         # Single precision halves the time of every redraw.
         self._basis = basis = copy(spectrum.basis)
@@ -54,7 +54,7 @@ class Preview:
 
     def _solve(self, lambdas: Sequence[float]) -> np.ndarray:
         channels = self._basis.synthesise(self._u * self._basis.reciprocal(lambdas))
-        image = as_image(channels[:, : self._shape[0], : self._shape[1]])
+        image = self._stored(as_image(channels[:, : self._shape[0], : self._shape[1]]))
         if self.region is None:
             return image
         whole = model_of(self.problem).first_image().astype(image.dtype)

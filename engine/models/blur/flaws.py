@@ -8,6 +8,7 @@ from engine.estimation.highlights import find_ceiling, find_unexplained_lamps
 from engine.estimation.margins import along_edges, find_margin
 from engine.estimation.outliers import find_outliers
 from engine.models.blur.pixels import Pixels
+from engine.models.tones import SRGB
 from engine.problem import BlurProblem, Flaw
 
 NAMES = {
@@ -15,6 +16,7 @@ NAMES = {
     Flaw.OUTLIER: "hot or dead",
     Flaw.MARGIN: "in a blank margin",
     Flaw.LAMP: "of saturated lights that the kernel cannot explain",
+    Flaw.OTHER_BLUR: "outside the chosen region, where the blur is another",
 }
 
 
@@ -39,7 +41,8 @@ def examined(problem: BlurProblem) -> BlurProblem:
         flaws[..., channel][outliers & (flaws[..., channel] == 0)] = Flaw.OUTLIER
     if (so_far := Pixels(marked(ceiling))).clipped is not None:
         filled, clipped = np.atleast_3d(so_far.filled), np.atleast_3d(so_far.clipped)
-        lamps = find_unexplained_lamps(filled, clipped, problem.kernel, ceiling)
+        light = SRGB.decoded(filled) if problem.light == "linear" else filled
+        lamps = find_unexplained_lamps(light, clipped, problem.kernel, float(light.max()))
         flaws[lamps[..., None] & (flaws == 0)] = Flaw.LAMP
     return marked(ceiling)
 

@@ -8,6 +8,7 @@ from engine.errors import InputError
 from engine.reading.builders import SEED, Argument, Builder, parse_spec
 
 _STEPS_PER_PIXEL = 16
+NO_BLUR = np.ones((1, 1))
 
 
 def gaussian(sigma: float) -> np.ndarray:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -15,10 +15,12 @@ from engine.models.blur.kernel_files import read_kernel
 from engine.models.blur.kernels import KERNELS, build_kernel, normalise_kernel, turn_kernel
 from engine.models.blur.narrowness import is_narrow, is_sharp
 from engine.models.blur.pixels import Pixels, part_of
+from engine.models.blur.questions import lights_of, problem_so_far, shape_to_find
 from engine.models.noise import with_noise
 from engine.models.protocol import ForwardModel, Tiling
 from engine.models.starts import SearchStart
-from engine.problem import BlurProblem, Borders, white_level
+from engine.models.tones import EVEN_NOISE, SRGB, ToneCurve
+from engine.problem import BlurProblem, Borders, Light, white_level
 from engine.reading.arrays import naming
 from engine.reading.entries import Loaded, Reading
 from engine.reading.images import read_image
@@ -38,7 +40,7 @@ SYMMETRY_TOLERANCE = 1e-7
 class BlurModel(ForwardModel[BlurProblem]):
     problem_type = BlurProblem
     label, description = "Blur", "Deblur an image"
-    options, pattern = ("kernel", "turn_kernel", "borders"), KERNEL
+    options, pattern = ("kernel", "turn_kernel", "refine_kernel", "light", "borders"), KERNEL
     first_image_label = "Measured"
     measures_images = True
     likely_fault = "Most likely the kernel is not this image's blur: too wide, of another shape, or turned round."
@@ -51,16 +53,20 @@ class BlurModel(ForwardModel[BlurProblem]):
     def load(cls, sources: Sources) -> tuple[BlurProblem, np.ndarray | None, float]:
         options = sources.options
         source = sources.read("source", _read_with_gaps)
-        if not options["kernel"]:
-            raise InputError(f"{options['source']}: a kernel is needed to deblur it: build one, draw one or open one")
-        kernel = normalise_kernel(sources.pattern(KERNEL, build_kernel, read_kernel))
-        kernel = turn_kernel(kernel) if options["turn_kernel"] else kernel
-        with naming(f"{options['source']} with the kernel {options['kernel']}"):
-            if sources.simulation:
+        kernel = None
+        if shape_to_find(options["kernel"]) is None:
+            kernel = normalise_kernel(sources.pattern(KERNEL, build_kernel, read_kernel))
+            kernel = turn_kernel(kernel) if options["turn_kernel"] else kernel
+        elif sources.simulation:
+            raise InputError(f"{options['source']}: a kernel is needed to blur it: build one, draw one or open one")
+        with naming(
+            options["source"] if kernel is None else f"{options['source']} with the kernel {options['kernel']}"
+        ):
+            if sources.simulation and kernel is not None:
                 noise, seed = sources.simulation
-                white = white_level(source.array, source.full_scale)
-                return *blurred(source.array, kernel, options["borders"], noise * white, seed), white
-            model = cls(BlurProblem(source.array, kernel, options["borders"])).examined()
+                white, light = white_level(source.array, source.full_scale), lights_of(sources)[0]
+                return *blurred(source.array, kernel, options["borders"], noise * white, seed, light), white
+            model = cls(problem_so_far(sources, kernel)).examined()
         from engine.models.blur.flaws import describe_flaws
 
         sources.notes += describe_flaws(model.problem)
@@ -89,11 +95,21 @@ class BlurModel(ForwardModel[BlurProblem]):
 
     @cached_property
     def black(self) -> float:
-        return self.pixels.black
+        return float(self._as_blurred(np.array(self.pixels.black)))
 
     def data(self, black: float = 0.0) -> np.ndarray:
-        filled = self.pixels.filled
+        filled = self._as_blurred(self.pixels.filled)
         return filled - filled.dtype.type(black) if black else filled
+
+    @property
+    def noise_curve(self) -> ToneCurve | None:
+        return EVEN_NOISE if self.problem.light == "linear" else None
+
+    def stored(self, image: Any) -> Any:
+        return SRGB.encoded(image.clip(0, None)) if self.problem.light == "linear" else image
+
+    def _as_blurred(self, values: np.ndarray) -> np.ndarray:
+        return SRGB.decoded(values) if self.problem.light == "linear" else values
 
     def finished(self, image: np.ndarray) -> np.ndarray:
         if self.clipped is not None and is_sharp(self.problem.kernel):
@@ -104,8 +120,9 @@ class BlurModel(ForwardModel[BlurProblem]):
         import torch
 
         operator = self.operator()
-        channels = operator.load(image).split(1)  # one at a time, which bounds the memory that a large image takes
-        return operator.unload(torch.cat([operator.forward(operator.extend(channel)) for channel in channels]))
+        channels = operator.load(self._as_blurred(image)).split(1)  # one at a time, to bound the memory
+        blurred = torch.cat([operator.forward(operator.extend(channel)) for channel in channels])
+        return operator.unload(self.stored(blurred))
 
     def first_image(self) -> np.ndarray:
         return self.problem.measured
@@ -151,7 +168,7 @@ class BlurModel(ForwardModel[BlurProblem]):
 
     def part(self, rows: np.ndarray | slice, columns: np.ndarray | slice) -> Self:
         place = (rows, columns) if isinstance(rows, slice) or isinstance(columns, slice) else np.ix_(rows, columns)
-        return type(self)(replace(part_of(self.problem, place), black=self.black))
+        return type(self)(replace(part_of(self.problem, place), black=self.pixels.black))
 
     def untrusted_pixels(self) -> np.ndarray:
         return ~np.logical_and.reduce(np.atleast_3d(self.exact), 2)
@@ -186,15 +203,15 @@ class BlurModel(ForwardModel[BlurProblem]):
 
 
 def blurred(
-    sharp: np.ndarray, kernel: np.ndarray, borders: Borders, noise: float, seed: int = 0
+    sharp: np.ndarray, kernel: np.ndarray, borders: Borders, noise: float, seed: int = 0, light: Light = "stored"
 ) -> tuple[BlurProblem, np.ndarray]:
     """A simulated problem and its truth. Real borders keep only the pixels whose whole neighbourhood is known."""
     if not np.isfinite(sharp).all():
         raise InputError("an image with values that are not finite cannot be the truth of a simulation")
-    whole = BlurProblem(sharp, kernel, "periodic" if borders == "real" else borders)
+    whole = BlurProblem(sharp, kernel, "periodic" if borders == "real" else borders, light=light)
     kept = _inner_pixels(whole) if borders == "real" else ()
     measured = with_noise(BlurModel(whole).predicted(sharp)[kept], noise, seed)
-    return BlurProblem(measured, kernel, borders, clips_at=np.inf), sharp[kept] if kept else sharp
+    return BlurProblem(measured, kernel, borders, clips_at=np.inf, light=light), sharp[kept] if kept else sharp
 
 
 def _inner_pixels(problem: BlurProblem) -> tuple[slice, ...]:

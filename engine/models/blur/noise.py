@@ -82,6 +82,18 @@ def estimate_noise(whole: Pixels) -> BlurNoise:
     return BlurNoise(mean**0.5, max(noise.strongest, bright**0.5), np.sqrt(variances / mean), noise.character)
 
 
+def noise_without_kernel(whole: Pixels) -> BlurNoise:
+    """From flat patches and the traces of compression alone, for an image whose kernel is still to be found."""
+    middle = _middle(whole)
+    image = middle.filled - middle.filled.dtype.type(whole.black)
+    rounding = min(grey_level(middle.problem.measured) / 12**0.5, COARSEST_ROUNDING * float(np.abs(image).max()))
+    # A camera smooths its noise, so it is read from the middle components, in which a blur has left no detail.
+    quiet, excess = Patches(image, middle.exact).flattest() or (0.0, 1.0)
+    return _from_patches(
+        quiet * min(excess, MOST_COLOUR), excess, rounding, compression_error(middle.problem.measured, middle.exact)
+    )
+
+
 def _outside_mask(image: np.ndarray, exact: np.ndarray) -> Patches | None:
     """If a constant background has been masked in, and the rest shows white noise, the patches of that rest."""
     is_constant = maximum_filter(image, MASK_SIDE, axes=(0, 1)) == minimum_filter(image, MASK_SIDE, axes=(0, 1))

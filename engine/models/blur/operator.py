@@ -8,6 +8,7 @@ from torch import Tensor
 from engine.operators.conjugate_gradients import Accuracy, conjugate_gradients
 from engine.operators.fourier import frequencies, response
 from engine.operators.linear import Operator, Penalty, Weights
+from engine.operators.regularisers import stencils
 from engine.operators.tensors import dot
 from engine.problem import BlurProblem
 
@@ -60,6 +61,10 @@ class Blur(Operator):
 
     def power(self, stencil: np.ndarray) -> Tensor:
         return self._transform(stencil).abs().square()
+
+    def laplacian(self) -> Tensor:
+        """The gains of grad' grad."""
+        return torch.stack([*map(self.power, stencils("gradient"))]).sum(0)
 
     def filter(self, x: Tensor, gains: Tensor) -> Tensor:
         return self.periodic(x, gains)

@@ -80,7 +80,7 @@ class Pixels:
         if (lamps := flaws == Flaw.LAMP).any():
             weights = uniform_filter(lamps.astype(np.float32), FEATHER, axes=(0, 1))
             kept = image + weights * np.maximum(measured - image, 0)
-        return np.where(flaws == Flaw.MARGIN, measured, kept).astype(image.dtype)
+        return np.where((flaws == Flaw.MARGIN) | (flaws == Flaw.OTHER_BLUR), measured, kept).astype(image.dtype)
 
 
 def part_of(problem: BlurProblem, place: tuple) -> BlurProblem:

@@ -50,7 +50,11 @@ LEAST_WEIGHT = 0.85  # where the noise is known, and the cliff just below the st
 
 
 def hold_out(kernel: np.ndarray, noise: "BlurNoise", exact: np.ndarray, seed: int) -> HoldOut:
-    block, rim = (1, 0) if is_compact(kernel) and not noise.is_correlated else (HIDDEN_BLOCK, 1)
+    return hidden_blocks(exact, seed, 1 if is_compact(kernel) and not noise.is_correlated else HIDDEN_BLOCK)
+
+
+def hidden_blocks(exact: np.ndarray, seed: int, block: int = HIDDEN_BLOCK) -> HoldOut:
+    rim = int(block > 1)
     random, period = np.random.default_rng(seed), HIDDEN_SPACING * block
     places = [(np.arange(side) - random.integers(min(period, side - block))) % period for side in exact.shape[:2]]
 

@@ -1,0 +1,92 @@
+"""The proposals for one picture, each judged as it is entered."""
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from engine.denoisers.denoiser import Denoiser
+from engine.finding.judge import Judge, Score
+from engine.finding.picture import Picture
+from engine.finding.refining import refined
+from engine.finding.shapes import Shape
+from engine.finding.support import extent_of, framed, reach_of, trimmed
+from engine.methods.steps import relayed
+from engine.problem import Light, Region
+from engine.records import Finding, Forming, Proposal, Update
+
+SHOWN = 8  # proposals
+
+T = TypeVar("T")
+Step = Generator[Update, None, T]
+
+
+@dataclass(frozen=True, eq=False)
+class Entrant:
+    proposal: Proposal
+    score: Score
+    shape: Shape | None = None
+
+    @property
+    def error(self) -> float:
+        return self.proposal.error
+
+    @property
+    def kind(self) -> tuple[str, Light]:
+        return self.shape.name if self.shape else self.proposal.label, self.proposal.light
+
+
+class Contest:
+    def __init__(self, picture: Picture, region: Region, denoiser: Denoiser, seed: int) -> None:
+        self.region, self.part, self.denoiser, self.seed = region, picture.part(region), denoiser, seed
+        self.picture, self.judge = picture, Judge(self.part, denoiser, seed)
+        self.entrants: list[Entrant] = []
+
+    def enter(self, label: str, kernel: np.ndarray, light: Light, shape: Shape | None = None) -> Step[Entrant]:
+        for earlier in self.entrants:
+            if earlier.proposal.light == light and np.array_equal(earlier.proposal.kernel, kernel):
+                return earlier
+        activity = f"Testing on hidden pixels: {label}"
+        score = yield from relayed(self.judge.score(kernel, light), lambda passes: Update(activity, 0, passes=passes))
+        proposal = Proposal(label, kernel, light, score.error, shape.spec if shape else "")
+        self.entrants.append(Entrant(proposal, score, shape))
+        is_ahead = self.best() is self.entrants[-1]
+        yield Update(
+            activity, 0, proposal=proposal, forming=Forming(kernel, score.image, self.region) if is_ahead else None
+        )
+        return self.entrants[-1]
+
+    def enter_free(self, label: str, kernel: np.ndarray, light: Light) -> Step[Entrant]:
+        """A kernel that was estimated pixel by pixel."""
+        kernel = trimmed(framed(kernel, min(reach_of(kernel), (min(self.part.shape) - 1) // 2)))
+        return self.enter(f"{label}, {extent_of(kernel)} pixels", kernel, light)
+
+    def enter_refined(self, kernel: np.ndarray, light: Light, start: Entrant) -> Step[Entrant]:
+        return self.enter_free("Refined", kernel, light)
+
+    def enter_shape(self, shape: Shape, light: Light) -> Step[Entrant | None]:
+        """None if the picture is too small for it."""
+        if max(shape.kernel.shape) > min(self.part.shape):
+            return None
+        return (yield from self.enter(shape.label, shape.kernel, light, shape))
+
+    def enter_in(self, light: Light, entrant: Entrant) -> Step[Entrant]:
+        return self.enter(entrant.proposal.label, entrant.proposal.kernel, light, entrant.shape)
+
+    def refine(self, kernel: np.ndarray, light: Light) -> Step[np.ndarray]:
+        def report(step: tuple[np.ndarray, np.ndarray, int]) -> Update:
+            return Update("Refining the kernel", 0, passes=step[2], forming=Forming(step[0], step[1], self.region))
+
+        return relayed(refined(self.part, kernel, light, self.denoiser, self.seed), report)
+
+    def best(self, counts: Callable[[Entrant], bool] = lambda _: True) -> Entrant:
+        return min(filter(counts, self.entrants), key=lambda entrant: entrant.error)
+
+    def finding(self, winner: Entrant, rival: Entrant, counts: Callable[[Entrant], bool] = lambda _: True) -> Finding:
+        """These two and the best of the others, in order of their errors. Of a shape only the best size is kept."""
+        kept = {each.kind: each for each in sorted(filter(counts, self.entrants), key=lambda each: -each.error)}
+        others = sorted((kept | {each.kind: each for each in (rival, winner)}).values(), key=lambda each: each.error)
+        shown = sorted(list(dict.fromkeys([winner, rival, *others]))[:SHOWN], key=lambda each: each.error)
+        region = None if self.part is self.picture else self.region
+        return Finding(tuple(each.proposal for each in shown), shown.index(winner), "", region=region)
