@@ -121,7 +121,7 @@ class Menus(QObject):
             "Ctrl+4",
         )
         beside = add(
-            "Plots beside the &images", "Or else under them", lambda: arranger.change(beside=beside.isChecked())
+            "Plots beside the &images", "Or else under them", lambda: arranger.change(beside=not arranger.layout.beside)
         )
         beside.setCheckable(True)
         menu.aboutToShow.connect(lambda: beside.setChecked(arranger.layout.beside))

@@ -13,7 +13,7 @@ from engine.files.workspace import Pin, Run, SliceWork, Workspace
 from engine.problem import Region
 from engine.reading.endings import SAMPLE, stem
 from engine.reading.sources import DRAWN, role_of
-from engine.records import Pick, Results, Update
+from engine.records import Forming, Pick, Proposal, Results, Update
 from engine.scene import SAMPLES, Recipe, Scene
 from engine.settings import METRICS, Method, Metric, Parameters, Settings
 from engine.stacks.slices import Slice, Stack, describe_place, has_known_units, place_of, stacked_axes
@@ -38,6 +38,7 @@ class State(QObject):
     surveyed = Signal()  # `sigma` and `region`
     interrupting = Signal()  # the scene or the results are about to be replaced, so their jobs must end
     scoring_changed = Signal()  # the truth, or the metric
+    search_changed = Signal()  # `forming` and `proposals`
     message_changed = Signal()
     noted = Signal(str)  # a passing word for the status bar
 
@@ -47,6 +48,8 @@ class State(QObject):
         self.scene: Scene | None = None
         self.sigma: float | None = None  # estimated from the scene
         self.region: Region | None = None  # where a large image is tuned, unless the settings say otherwise
+        self.forming: Forming | None = None  # while a kernel is being looked for
+        self.proposals: list[Proposal] = []  # those judged so far in that search
         self.settings = Settings()
         self.results: dict[Method, Results] = {}
         self.tuned_with: dict[Method, Settings] = {}
@@ -150,11 +153,25 @@ class State(QObject):
         self.revision += new_work
         self.results_changed.emit()
 
+    def absorb_search(self, updates: list[Update]) -> None:
+        """What a search for the kernel has to show so far."""
+        formings = [update.forming for update in updates if update.forming]
+        judged = [update.proposal for update in updates if update.proposal]
+        if formings or judged:
+            self.forming = formings[-1] if formings else self.forming
+            self.proposals += judged
+            self.search_changed.emit()
+
+    def end_search(self) -> None:
+        if self.forming or self.proposals:
+            self.forming, self.proposals = None, []
+            self.search_changed.emit()
+
     def pin(self, title: str, pin: Pin) -> str:
         """Returns its label, such as "PnP #2, disk:4"."""
         taken = {label.partition(",")[0] for label in self.pins}
         numbered = next(name for number in count(1) if (name := f"{title} #{number}") not in taken)
-        label = ", ".join(filter(None, (numbered, _pattern_name(pin.scene.recipe))))
+        label = ", ".join(filter(None, (numbered, _pattern_name(pin.scene))))
         self.set_pins({**self.pins, label: pin})
         return label
 
@@ -192,6 +209,16 @@ class State(QObject):
         self.revision += 1
         settings = replace(self.settings, region=self.settings.region if keep_pins else None)
         self._adopt(Workspace(scene, settings, pins=self.pins if keep_pins else {}), recipe=self.recipe)
+
+    def change_model(self, scene: Scene) -> None:
+        """The same recipe under what the data say of it. Whoever asked for that expects new results."""
+        if any(settings.search != "manual" for settings in self.tuned_with.values()):
+            self._shelve()
+        self.revision += 1
+        self.proposals = []
+        if self.forming and not (scene.finding and self.forming.kernel is scene.finding.proposal.kernel):
+            self.forming = None  # the winner's picture stays until the search has one of its own
+        self._adopt(Workspace(scene, self.settings, pins=self.pins), recipe=self.recipe)
 
     def change_slice(self, scene: Scene) -> None:
         """Another slice of the same problem. The work on this one is kept, and the work on that one comes back."""
@@ -309,8 +336,11 @@ def _without_run(work: SliceWork, method: Method) -> SliceWork:
     return replace(work, results={name: results for name, results in work.results.items() if name != method})
 
 
-def _pattern_name(recipe: Recipe) -> str:
+def _pattern_name(scene: Scene) -> str:
     """Its kernel or mask in a few words."""
+    recipe = scene.recipe
+    if scene.finding and scene.questions and scene.questions.kernel is None:
+        return scene.finding.proposal.label
     if (pattern := recipe.model.pattern) is None:
         return ""
     if not recipe.pattern:

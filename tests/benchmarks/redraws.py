@@ -12,6 +12,7 @@ from itertools import product
 
 import numpy as np
 from PySide6.QtCore import QPointF
+from PySide6.QtWidgets import QApplication
 
 from engine.files.workspace import Pin
 from engine.methods.pnp.parameters import PnpParameters
@@ -21,6 +22,7 @@ from engine.scene import Recipe, Scene
 from engine.settings import PAPER_GRID, Settings
 from explorer.window.views.entries import entries
 from explorer.window.views.images.area import ImageArea
+from explorer.window.views.layout import DEFAULTS
 from explorer.window.views.picks import PicksTable
 from explorer.window.views.pnp.curves import Curves
 from explorer.window.views.pnp.landscape import Landscape
@@ -50,8 +52,30 @@ def report(name, widget, change):
         change()
         widget.grab()
         times.append(1000 * (time.thread_time() - start))
-    print(f"{name:32}{times[0]:8.1f}{statistics.median(times):8.1f}{max(times[1:]):8.1f}")
+    show(name, times)
     widget.hide()
+
+
+def report_steps(name, landscape):
+    """Each step is a turn of the event loop, and repaints what it changed."""
+    landscape.show()
+    pause(500)
+    times = []
+    for _ in range(4):
+        landscape.figure.begin_redraw()
+        has_more = True
+        while has_more:
+            start = time.thread_time()
+            has_more = landscape.figure.step()
+            QApplication.sendPostedEvents()
+            QApplication.sendPostedEvents()
+            times.append(1000 * (time.thread_time() - start))
+    show(name, times)
+    landscape.hide()
+
+
+def show(name, times):
+    print(f"{name:32}{times[0]:8.1f}{statistics.median(times):8.1f}{max(times[1:]):8.1f}")
 
 
 def main():
@@ -76,12 +100,21 @@ def main():
     report("curves", curves, curves.refresh)
     report("landscape, one pair", landscape, landscape.figure.refresh)
     landscape.pair_choice.setCurrentText("All six pairs")
-    report("landscape, six pairs", landscape, landscape.figure.refresh)
+    report("landscape, six pairs: repaint", landscape, lambda: None)
+    report_steps("landscape, six pairs: a step", landscape)
     report("picks table", table, lambda: table.set_entries(new_entries()))
     area.set_problem(BlurProblem(measured, np.ones((1, 1))))
     area.compare_with("difference")
     report("images, new result", area, lambda: area.set_entries(new_entries()))
     report("images, zoomed pan", area, pan)
+    area.resize(1600, 960)
+    area.compare_with(None)
+    area.arrange(DEFAULTS["photograph"])
+    report("before and after, zoomed pan", area, pan)
+    area.fit()
+    report("before and after, new result", area, lambda: area.set_entries(new_entries()))
+    area.resize(1600, 500)
+    area.arrange(DEFAULTS["research"])
     area.line.click()
     report("images with a profile", area, lambda: (pan(), area.profile.refresh()))
     area.slow.close()

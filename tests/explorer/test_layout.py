@@ -157,7 +157,7 @@ def test_any_image_or_plot_is_maximised_and_restored(researcher):
 def test_one_of_six_planes_is_seen_alone(researcher):
     user, figure = researcher, researcher.window.views.landscape.figure
     user.select(user.window.views.landscape.pair_choice, "All six")
-    wait_until(lambda: len(figure.plots) == 6, 5)
+    wait_until(lambda: len(figure.plots) == 6 and figure.plots[-1].plane, 5)
     figure.grab()
     assert all(len(plot.contours.shapes) >= 4 and plot.picks["result"].parameters == BEST for plot in figure.plots)
     assert "Best in the plane" in figure.key.groups and figure.key.groups[""]["result"] == "Overall pick"
@@ -226,7 +226,7 @@ def test_the_slider_goes_smoother_and_sharper_and_back_to_the_pick(launch, case)
 
 def test_a_streak_shows_on_black_and_a_click_enlarges_it(launch, tmp_path):
     user = launch(tuned_photograph(tmp_path, (30, 40)))
-    thumbnail, gallery = user.window.operator.pattern, user.window.views.pattern
+    thumbnail, gallery = user.window.operator.pattern, user.window.views.model.pattern
     pause(20)
     picture = thumbnail.grab().toImage()
     assert [picture.pixelColor(thumbnail.width() // 2, y).lightness() for y in (3, thumbnail.width() // 2)] == [0, 255]
@@ -263,10 +263,10 @@ def test_notes_on_files_have_a_list_of_their_own(launch, tmp_path):
     np.savez(tmp_path / "two.npz", first=image, second=image.T)
     user = launch(tmp_path / "two.npz")
     reason = user.window.views.reason
-    assert not reason.notes.isVisible() and "two.npz" not in reason.sentence.text()
-    user.click(reason.fold)
-    assert reason.notes.isVisible()
+    assert reason.notes.isVisible() and "two.npz" not in reason.sentence.text()
     assert "•  two.npz: “first” was taken for Array. The Image card also offers second." in reason.notes.text()
+    user.click(reason.fold)
+    assert not reason.notes.isVisible() and reason.fold.text().endswith("(1)")
 
 
 def test_drawing_previews_beside_the_photograph_and_cancel_takes_it_back(launch, tmp_path):

@@ -80,13 +80,17 @@ def test_the_window_builds_and_draws_trajectories(launch, image, tmp_path):
     user.loaded()
     user.type(panel.arguments["spokes"], "9")
     user.loaded()
-    spokes = panel.pattern.image
-    assert panel.pattern.caption == "9 × 64" and not panel.spokes.isVisible()
+    spokes = panel.pattern.grab().toImage()
+    assert panel.pattern.miniature.caption == "9 × 64" and not panel.spokes.isVisible()
     user.select(panel.builder, "Spiral")
     user.loaded()
     user.type(panel.arguments["arms"], "3")
     user.settle()
-    assert user.state.scene.problem.trajectory.shape[0] == 3 and panel.pattern.image != spokes and not user.error
+    assert (
+        user.state.scene.problem.trajectory.shape[0] == 3
+        and panel.pattern.grab().toImage() != spokes
+        and not user.error
+    )
     assert "--mri --trajectory spiral:3,3 --simulate" in as_command(user.state.recipe, user.state.settings)
 
 
@@ -102,7 +106,7 @@ def test_the_window_opens_a_scan_with_its_trajectory_drops_spokes_and_tunes(user
     user.type(panel.spokes.number, "8")
     user.type(panel.sides[1], "30")
     user.loaded()
-    assert user.state.scene.problem.shape == (32, 30) and panel.pattern.caption == "8 × 64"
+    assert user.state.scene.problem.shape == (32, 30) and panel.pattern.miniature.caption == "8 × 64"
 
     user.state.configure(search="grid")
     result = user.tune().image

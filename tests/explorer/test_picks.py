@@ -254,6 +254,7 @@ def test_one_flawed_value_of_a_large_image_shows_at_any_zoom(qtbot):
     missing[701, 1003, 1] = True
     area = ImageArea()
     qtbot.addWidget(area)
+    area.resize(900, 320)
     area.show()
     area.set_problem(BlurProblem(np.zeros(missing.shape, np.float32), np.ones((1, 1)), flaws=missing.astype(np.uint8)))
     area.flaws.click()
@@ -269,7 +270,7 @@ def test_the_window_offers_to_centre_a_measured_psf_or_to_use_it_as_it_is(user, 
     np.save(tmp_path / "bead.npy", psf)
     user.drop(tmp_path / "bead.npy", on=user.window.operator)
     user.loaded()
-    assert "9 pixels off centre" in user.window.views.explanation.text()
+    assert "9 pixels off centre" in user.window.views.reason.notes.text()
     user.select(user.window.image.choices["kernel-position"], "centred")
     user.loaded()
     assert user.state.scene.problem.kernel == pytest.approx(np.full((3, 3), 1 / 9))

@@ -190,7 +190,7 @@ def test_six_planes_through_the_oracle(qtbot, shown):
         with qtbot.waitSignal(landscape.planes_wanted):
             qtbot.keyClick(choice, Qt.Key.Key_End)
     assert landscape.centre == ORACLE and len(landscape.pairs) == 6
-    qtbot.waitUntil(lambda: len(landscape.figure.plots) == 6)
+    qtbot.waitUntil(lambda: len(landscape.figure.plots) == 6 and landscape.figure.plots[-1].plane is not None)
     assert all(plot.contours.shapes and plot.bests["oracle"].parameters == ORACLE for plot in landscape.figure.plots)
 
 

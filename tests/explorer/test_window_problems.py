@@ -20,8 +20,8 @@ def test_the_kernel_builder_previews_live_and_turns(user):
     user.type(panel.arguments["extent"], "7")
     user.type(panel.noise.number, "0")
     user.settle()
-    kernel, scene, spectrum = build_kernel("shake:7"), user.state.scene, panel.spectrum.image
-    assert np.allclose(scene.problem.kernel, kernel) and panel.pattern.image.width() == kernel.shape[1]
+    kernel, scene, spectrum = build_kernel("shake:7"), user.state.scene, panel.spectrum.grab().toImage()
+    assert np.allclose(scene.problem.kernel, kernel) and panel.pattern.miniature.array.max() == kernel.max()
     assert scene.problem.measured.mean() == pytest.approx(scene.truth.mean(), abs=1e-5)  # periodic, and no noise
     assert np.array_equal(user.images.panes[0].picture.read(slice(None), slice(None)), scene.problem.measured)
     user.click(panel.turn)
@@ -31,7 +31,7 @@ def test_the_kernel_builder_previews_live_and_turns(user):
     user.slide(panel.noise.slider, 0.5)
     user.loaded()
     assert user.state.scene.recipe.kernel == f"shake:{panel.arguments['extent'].text()},0" != "shake:7,0"
-    assert panel.spectrum.image != spectrum and 0.08 < user.state.scene.recipe.noise < 0.12
+    assert panel.spectrum.grab().toImage() != spectrum and 0.08 < user.state.scene.recipe.noise < 0.12
     measured = user.state.scene.problem.measured
     user.click(panel.redraw_noise)
     user.loaded()

@@ -26,8 +26,8 @@ def test_from_launch_to_a_saved_result_of_ones_own_file_in_four_actions(launch, 
     user.settle()
     assert (user.error, user.state.recipe.source) == ("", str(photo))
     assert user.window.image.mode.buttons["restore"].isChecked()
-    assert "kernel is needed" in user.notice and user.images.panes[1].title == "Tikhonov preview"
-    user.click(user.window.banner.offer)
+    assert user.state.scene.lacks_kernel and not user.notice
+    user.click(user.window.operator.open)
     user.choose_file(kernel)
     results = user.tune()  # while the kernel is still being read
     user.click(user.buttons["save"])
@@ -61,7 +61,7 @@ def test_an_mri_run(user, case):
     user.loaded()
     user.type(user.window.operator.arguments["rate"], "0,5")
     results = user.tune()
-    assert user.state.scene.problem.mask.mean() == 0.5 and user.window.operator.pattern.caption == "50.0%"
+    assert user.state.scene.problem.mask.mean() == 0.5 and user.window.operator.pattern.miniature.caption == "50.0%"
     assert np.iscomplexobj(results.image) and np.array_equal(user.picture, np.abs(results.image))
     assert results.picks["result"].scores["ssim"] > 0.5 and "oracle" in results.picks
 
@@ -99,7 +99,7 @@ def test_changing_the_image_during_a_run_shows_nothing_of_the_old_one(user, tmp_
     wait_until(lambda: not running_threads())
     pause(50)
     assert not user.state.results and user.window.views.picks.rowCount() == 0
-    assert user.picture.shape == (24, 24) and user.window.windowTitle().startswith("other")
+    assert user.picture is None and user.images.lens.shape == (24, 24) and user.window.windowTitle().startswith("other")
 
 
 @pytest.mark.parametrize("paused", [False, True])

@@ -13,7 +13,7 @@ from engine.scene import SAMPLES
 from explorer.window.state import State
 from explorer.window.widgets.preferences import note_recent
 from explorer.window.widgets.prompts import Button, ask, ask_folder, ask_open, ask_save, file_filter
-from explorer.window.workers.loader import SceneLoader, has_placeholder
+from explorer.window.workers.loader import SceneLoader
 from explorer.window.workers.worker import Then, Writer
 
 DATA_FILES = file_filter("Images and arrays", INPUT_ENDINGS)
@@ -23,10 +23,6 @@ ROLE_TITLES = {
     "maps": "Open coil maps",
     "truth": "Open the true image",
 }
-KERNEL_NEEDED = (
-    "To restore this image, its blur kernel is needed. Under Problem, open the kernel's file, draw it, "
-    "or shape one until the Tikhonov preview looks sharp. If the image is sharp already, choose Simulate."
-)
 
 
 class Documents(QObject):
@@ -34,7 +30,6 @@ class Documents(QObject):
         super().__init__(window)
         self.window, self.state, self.loader = window, state, loader
         self.writer = Writer(self, state.complain)
-        state.scene_changed.connect(self._stop_asking_for_a_kernel)
 
     def ask_open(self) -> None:
         kinds = file_filter("Images, k-space and workspaces", (*INPUT_ENDINGS, SUFFIX))
@@ -93,12 +88,6 @@ class Documents(QObject):
 
     def _opened_data(self) -> None:
         note_recent(Path(self.state.recipe.source))
-        if has_placeholder(self.state.recipe):
-            self.state.say(KERNEL_NEEDED, ("Open kernel…", partial(self.ask_file, "kernel")))
-
-    def _stop_asking_for_a_kernel(self) -> None:
-        if self.state.message.text == KERNEL_NEEDED and not has_placeholder(self.state.recipe):
-            self.state.say("")
 
     def _write(self, path: Path, then: Then | None) -> None:
         if self.state.scene is None:

@@ -2,12 +2,15 @@
 
 import numpy as np
 
-from engine.models.blur.kernels import normalise_kernel
+from engine.models.blur.kernels import KERNELS, normalise_kernel
+from engine.models.blur.questions import FITTED_SHAPES
 from engine.problem import BlurProblem, size_text
+from engine.reading.sources import AUTO
 from explorer.window.models.protocol import Drawing, Miniature, ModelView, RowProblem
 
 SPECTRUM_SIDE, SPECTRUM_DECADES = 96, 3
 SPECTRUM_TIP = "What the blur leaves of each frequency, on a logarithmic scale: black is a thousandth or less"
+FINDABLE = {"": "Find it"} | {f"{shape}:{AUTO}": f"Fit: {KERNELS[shape].label}" for shape in FITTED_SHAPES}
 KERNEL_SIDE = 31  # at least, so that there is room to draw
 
 
@@ -29,22 +32,25 @@ class KernelDrawing(Drawing):
 
 class BlurView(ModelView[BlurProblem]):
     drawing = KernelDrawing()
-    placeholder = "gaussian:0.7"  # mild, and no larger than the smallest image
+    findable = FINDABLE
     study_patterns = ("gaussian:1.6", "shake:17,3")
 
     def miniatures(self, problem: BlurProblem) -> list[Miniature]:
-        kernel = problem.kernel
-        side = max(SPECTRUM_SIDE, *kernel.shape)
-        gain = np.abs(np.fft.fftshift(np.fft.fft2(kernel, (side, side))))
-        return [
-            Miniature(on_black(kernel), "Kernel", f"The blur kernel, {size_text(kernel.shape)} pixels"),
-            Miniature(np.log10(np.maximum(gain * 10**SPECTRUM_DECADES, 1)), "Spectrum", SPECTRUM_TIP),
-        ]
+        return kernel_pictures(problem.kernel)
 
     def row_problem(self, problem: BlurProblem) -> RowProblem:
         from engine.tikhonov.matrices import row_as_signal
 
         return lambda row, sigma, lam: row_as_signal(row, problem.kernel, sigma, lam)
+
+
+def kernel_pictures(kernel: np.ndarray) -> list[Miniature]:
+    side = max(SPECTRUM_SIDE, *kernel.shape)
+    gain = np.abs(np.fft.fftshift(np.fft.fft2(kernel, (side, side))))
+    return [
+        Miniature(on_black(kernel), "Kernel", f"The blur kernel, {size_text(kernel.shape)} pixels"),
+        Miniature(np.log10(np.maximum(gain * 10**SPECTRUM_DECADES, 1)), "Spectrum", SPECTRUM_TIP),
+    ]
 
 
 def on_black(kernel: np.ndarray) -> np.ndarray:

@@ -10,20 +10,25 @@ from engine.scene import Scene
 from explorer.window.models.protocol import Miniature
 from explorer.window.models.scan import ScanView
 
-PICTURE_SIDE = 128
+THUMBNAIL_SIDE, EXHIBIT_SIDE = 128, 640
 
 
 class NonCartesianView(ScanView[NonCartesianProblem]):
     without_pattern = "The file's own"
     study_patterns = ("golden:34", "golden:55", "spiral:16,3")
 
-    def miniatures(self, problem: NonCartesianProblem) -> list[Miniature]:
+    def miniatures(self, problem: NonCartesianProblem, side: int = THUMBNAIL_SIDE) -> list[Miniature]:
         points, (readouts, samples) = problem.trajectory[problem.mask], problem.mask.shape
         tip = f"The trajectory: {readouts} readouts of {samples} samples"
         return [
-            Miniature(_dotted(points), f"{readouts} × {samples}", tip),
-            Miniature(_dotted(problem.trajectory[0]), "The first", "Its first readout: one spoke, or one spiral arm"),
+            Miniature(_dotted(points, side), f"{readouts} × {samples}", tip),
+            Miniature(
+                _dotted(problem.trajectory[0], side), "The first", "Its first readout: one spoke, or one spiral arm"
+            ),
         ]
+
+    def exhibits(self, problem: NonCartesianProblem) -> list[Miniature]:
+        return self.miniatures(problem, EXHIBIT_SIDE) + self.coils(problem)
 
     def readouts(self, scene: Scene) -> int | None:
         return readouts_in(scene.inputs["source"])
@@ -40,8 +45,8 @@ def _cells(points: np.ndarray, shape: tuple[int, int]) -> tuple[np.ndarray, np.n
     return inside, cells[inside].T
 
 
-def _dotted(points: np.ndarray) -> np.ndarray:
-    picture = np.zeros((PICTURE_SIDE, PICTURE_SIDE), bool)
+def _dotted(points: np.ndarray, side: int) -> np.ndarray:
+    picture = np.zeros((side, side), bool)
     picture[*_cells(points, picture.shape)[1]] = True
     return picture
 

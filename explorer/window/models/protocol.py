@@ -1,7 +1,7 @@
 """What the window asks about a forward model, beyond what the engine tells. The defaults assume nothing."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -51,7 +51,7 @@ class Drawing(ABC):
 
 class ModelView(Generic[P]):
     drawing: Drawing | None = None
-    placeholder: str | None = None  # the pattern of a file that was opened without one, until the user gives it
+    findable: Mapping[str, str] = {}  # the label of each text that leaves the pattern to the data; "" among them
     without_pattern: str | None = None  # what having no pattern is called, where that is allowed
     study_images: tuple[str, ...] = ("sample:cameraman", "sample:coins")  # that a new study starts with
     study_patterns: tuple[str, ...] = ()  # by default, the model's own example

@@ -20,12 +20,14 @@ class ScanView(ModelView[Scan]):
         return super().title(problem) + " and coils" * self.uses_maps(problem)
 
     def exhibits(self, problem: Scan) -> list[Miniature]:
+        return self.miniatures(problem) + self.coils(problem)
+
+    def coils(self, problem: Scan) -> list[Miniature]:
         maps = () if problem.maps is None else problem.maps
-        coils = [
+        return [
             Miniature(each, f"Coil {number}", f"The magnitude of coil {number}'s sensitivity")
             for number, each in enumerate(maps)
         ]
-        return self.miniatures(problem) + coils
 
     def uses_maps(self, problem: Scan) -> bool:
         return problem.maps is not None

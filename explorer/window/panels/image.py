@@ -24,6 +24,8 @@ MODES = {
 CONVENTIONS = {
     "coil": "All the coils together, or one alone",
     "compression": "How many virtual coils stand for the real ones. More are slower.",
+    "combine": "How the coils' images are combined into one",
+    "signs": "Whether every other sample has its sign turned, which shifts the image by half its size",
     "phases": "Whether readouts that disagree in phase at the centre of k-space are aligned",
     "units": "The trajectory's units: 1/FOV, cycles a pixel, fractions of the highest frequency, or radians a pixel",
     "domain": "Whether the complex data are k-space or an image",

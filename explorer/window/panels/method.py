@@ -106,9 +106,11 @@ class MethodPanel(Card):
         self.hold_lines.setChecked(settings.hold_lines)
         self.more.display("" if sigma is None else f"σ {'≈' if settings.sigma is None else '='} {sigma:.3g}")
         has_grid = "grid" in method.searches
+        is_automatic = settings.criterion == settings.search == "auto"
+        folded = is_automatic and not (self.is_detailed or self.is_unabridged or self.more.isChecked())
         for widget, shown in (
-            (self.criterion, not (manual and plain)),
-            (self.search, manual or (has_grid and not plain)),
+            (self.criterion, not (manual and plain) and not folded),
+            (self.search, manual or (has_grid and not plain and not folded)),
             (self.grid, has_grid and settings.search == "grid" and not plain),
             *((editor, manual and name == settings.method) for name, editor in self._editors.items()),
             (self.regularisers, "regularisers" in method.options),

@@ -13,9 +13,12 @@ from PySide6.QtWidgets import QDialog, QHBoxLayout, QVBoxLayout, QWidget
 from engine.limits import MIN_SIDE
 from engine.models.protocol import MODELS
 from engine.reading.builders import Builder, format_spec, is_spec, parse_spec
-from engine.reading.sources import DRAWN
+from engine.reading.sources import AUTO, DRAWN
 from explorer.window.files.documents import Documents
 from explorer.window.models import view_of
+from explorer.window.models.blur import kernel_pictures
+from explorer.window.models.protocol import Miniature
+from explorer.window.panels.finding import FindingFields, in_found_light, was_turned
 from explorer.window.panels.shape import ShapeFields
 from explorer.window.panels.thumbnail import Thumbnail
 from explorer.window.widgets import theme
@@ -27,6 +30,7 @@ BORDERS_TIP = (
     "What lies past the edges. Real: the scene goes on, as in any photograph. "
     "Periodic: the image wraps around. Reflexive: it is mirrored."
 )
+UNKNOWN = Miniature(np.zeros((1, 1)), "Unknown", "The kernel, which Tune will find")
 LONGEST_SIDE = 4096
 NO_PATTERN = ""  # as when the mask is whatever the k-space holds
 
@@ -43,7 +47,7 @@ class OperatorPanel(Card):
         self.builder.setAccessibleName("Kernel or mask")
         self.open = button("Open…", "Read it from a file, or drop the file on this card", self.ask_file)
         self.draw = button("Draw…", "Draw the kernel or paint the mask with the mouse", self.paint)
-        self.turn = button("Turn 180°", "Sources disagree on which way round a kernel is stored: try both")
+        self.turn = button("Turn", "By 180°. Sources disagree on which way round a kernel is stored.")
         self.turn.setCheckable(True)
         self.pattern, self.spectrum = Thumbnail(), Thumbnail()
         self.noise = Dial(Number("The deviation of the added noise, as a fraction of white", 0, 1, 0.005), (0, 0.2))
@@ -59,7 +63,7 @@ class OperatorPanel(Card):
         self.shape.changed.connect(self._shape)
         for thumbnail in (self.pattern, self.spectrum):
             thumbnail.clicked.connect(self.enlargement_wanted)
-        self.turn.clicked.connect(lambda on: self.loader.edit(turn_kernel=on))
+        self.turn.clicked.connect(lambda on: self.loader.edit(turn_kernel=self._turning(on)))
         self.noise.chosen.connect(lambda level: self.loader.edit(noise=level))
         self.borders.chosen.connect(lambda borders: self.loader.edit(borders=borders))
         self.spokes.chosen.connect(self._keep_spokes)
@@ -69,6 +73,7 @@ class OperatorPanel(Card):
         self.maps.removed.connect(partial(self.loader.use_file, "maps", None))
         self.state.recipe_changed.connect(self.reflect)
         self.state.scene_changed.connect(self._picture)
+        self.state.search_changed.connect(self._picture)
         theme.signals.changed.connect(self.reflect)
 
     @property
@@ -88,10 +93,13 @@ class OperatorPanel(Card):
 
     def _lay_out(self) -> None:
         self._files = row(self.open, self.draw)
+        changes = QHBoxLayout()
+        changes.setSpacing(4)
         controls = QVBoxLayout()
         controls.setSpacing(4)
-        for widget in (self.builder, self._files, self.turn):
+        for widget in (self.builder, self._files):
             controls.addWidget(widget)
+        controls.addLayout(changes)
         controls.addStretch()
         top = QHBoxLayout()
         top.setSpacing(5)
@@ -106,29 +114,38 @@ class OperatorPanel(Card):
         self.form.add("Spokes", self.spokes)
         self.form.add("Height, width", self._size_row)
         self.form.add("Noise", self._noise_row)
+        self.finding = FindingFields(self.form, self.loader)
+        changes.addWidget(self.turn)
+        changes.addWidget(self.finding.refine)
         self.form.add("Borders", self.borders)
         self.form.add("Coil maps", self.maps)
 
     def controls(self) -> dict[str, QWidget]:
         named = {"kind": self.kind, "pattern": self.builder, "draw": self.draw, "turn": self.turn, "noise": self.noise}
-        named |= {"borders": self.borders, "spokes": self.spokes, "maps": self.maps}
+        named |= {"borders": self.borders, "spokes": self.spokes, "maps": self.maps, "light": self.finding.light}
         return named | self.shape.fields
 
     def reflect(self) -> None:
         recipe, scene, builders = self.state.recipe, self.state.scene, self._builders
         view, fields, plain = view_of(recipe.kind), recipe.model.options, self.is_plain
-        text = recipe.pattern or NO_PATTERN
-        name, values = parse_spec(text, builders) if is_spec(text, builders) else (text, [])
+        text = recipe.pattern if recipe.pattern and recipe.pattern != AUTO else NO_PATTERN
+        is_built = is_spec(text, builders) and text not in view.findable
+        name, values = parse_spec(text, builders) if is_built else (text, [])
         readouts = view.readouts(scene) if scene and scene.recipe.kind == recipe.kind else None
-        options = {key: builder.label for key, builder in builders.items() if not readouts or key == name}
+        options = dict(view.findable) if recipe.mode == "restore" else {}
+        options |= {key: builder.label for key, builder in builders.items() if not readouts or key == name}
         if view.without_pattern:
             options[NO_PATTERN] = view.without_pattern
         options.setdefault(name, "Drawn" if name == DRAWN else Path(name).name)
         self.kind.display(recipe.kind)
         self.builder.display(name, options)
         self.shape.display(builders.get(name), values, scene.problem.shape[1] if scene else 1)
-        self.turn.setChecked(bool(recipe.turn_kernel))
-        self.turn.setVisible("turn_kernel" in fields and (not plain or self.turn.isChecked()))
+        self.turn.setChecked(bool(recipe.turn_kernel) or (scene is not None and was_turned(scene)))
+        self.turn.setVisible(
+            "turn_kernel" in fields and name not in view.findable and (not plain or self.turn.isChecked())
+        )
+        self.finding.reflect(plain)
+        self.draw.setText("Edit…" if name in view.findable and scene and scene.finding else "Draw…")
         self.builder.setVisible(self.role is not None)
         self._files.setVisible(self.role is not None and not plain)
         self.draw.setVisible(view.drawing is not None)
@@ -149,8 +166,10 @@ class OperatorPanel(Card):
 
     def _picture(self) -> None:
         assert self.state.scene is not None
-        problem = self.state.scene.problem
-        miniatures = view_of(problem.kind).miniatures(problem)
+        problem, forming = self.state.scene.problem, self.state.forming
+        miniatures = kernel_pictures(forming.kernel) if forming else view_of(problem.kind).miniatures(problem)
+        if self.state.scene.lacks_kernel and not forming:
+            miniatures = [UNKNOWN]
         for thumbnail, miniature in zip_longest((self.pattern, self.spectrum), miniatures):
             thumbnail.setVisible(miniature is not None)
             if miniature is not None:
@@ -165,8 +184,12 @@ class OperatorPanel(Card):
         self.loader.rebuild(with_pattern(recipe) if recipe.model.measures_images else simulated(recipe))
 
     def _choose_builder(self, name: str) -> None:
-        if name == NO_PATTERN:
-            self._use(None)
+        scene = self.state.scene
+        found = scene.finding.proposal.spec if scene and scene.finding else ""
+        if name == NO_PATTERN or name in view_of(self.state.recipe.kind).findable:
+            self._use(name or None)
+        elif name == found.partition(":")[0]:  # so that its sliders start from the fitted size
+            self._use(found)
         elif name in self._builders and self._builders[name] is not self.shape.builder:
             values = [argument.default for argument in self._builders[name].arguments]
             if "rate" in self.arguments:  # so that masks are compared at one rate
@@ -179,8 +202,14 @@ class OperatorPanel(Card):
     def _use(self, text: str | None, drawn: np.ndarray | None = None) -> None:
         assert self.role is not None
         recipe = self.state.recipe.with_file(self.role, text)
-        # The painter starts from the kernel as shown, which is already turned.
-        self.loader.rebuild(recipe if drawn is None else replace(recipe, turn_kernel=False), drawn)
+        # The painter starts from the kernel as shown, which is already turned and refined.
+        turned = False if drawn is not None else recipe.turn_kernel or None
+        recipe = replace(recipe, turn_kernel=turned, refine_kernel=False)
+        self.loader.rebuild(recipe if drawn is None else in_found_light(recipe, self.state.scene), drawn)
+
+    def _turning(self, is_on: bool) -> bool | None:
+        """Undoing a turn by hand leaves it to the data again; undoing theirs forbids it."""
+        return is_on or (False if self.state.scene and was_turned(self.state.scene) else None)
 
     def _keep_spokes(self, count: float) -> None:
         self.loader.edit(spokes=None if count == self.spokes.number.maximum() else int(count))

@@ -18,7 +18,9 @@ class Sharpness(QFrame):
     def __init__(self, views: ResultViews) -> None:
         super().__init__()
         self.views, self.state = views, views.state
-        self.slider = Slider(Qt.Orientation.Horizontal, minimum=-STEPS, maximum=STEPS, pageStep=1)
+        self.slider = Slider(Qt.Orientation.Horizontal)
+        self.slider.setRange(-STEPS, STEPS)
+        self.slider.setPageStep(1)
         self.slider.setToolTip(TIP)
         self.slider.setProperty("role", "centred")
         self.slider.setAccessibleName("Smoother or sharper")

@@ -7,11 +7,10 @@ from PySide6.QtWidgets import QApplication, QFrame, QScrollArea, QVBoxLayout, QW
 from explorer.window.panels.sharpness import Sharpness
 from explorer.window.views.results import ResultViews
 from explorer.window.widgets import theme
-from explorer.window.widgets.fields import Card
+from explorer.window.widgets.fields import Card, label
 
 # In line heights.
 LEAST_WIDTH, PRESENTATION_WIDTH = 19.8, 17.5
-LEAST_PICKS_HEIGHT = 6.5
 SCROLL_DELAY_MS = 30
 
 
@@ -20,6 +19,8 @@ class Sidebar(QWidget):
         super().__init__()
         self._cards, self._picks, self._arranger = cards, views.picks, views.arranger
         self._is_displaced = False
+        self._candidates = views.model.candidates
+        self._candidates_title = label("Kernels tried, by error on hidden pixels", "muted")
         self.sharpness = Sharpness(views)
         self._page = QWidget()
         stack = QVBoxLayout(self._page)
@@ -44,11 +45,14 @@ class Sidebar(QWidget):
         column.addWidget(self.area, 1000)  # served first, up to its maximum height
         column.addWidget(controls)
         column.addWidget(self.sharpness)
+        column.addWidget(self._candidates_title)
+        column.addWidget(self._candidates, 1)
         column.addWidget(self._picks, 1)
         column.addStretch()
         self._page.installEventFilter(self)
         theme.signals.changed.connect(self._follow_theme)
         self._arranger.changed.connect(self._follow_layout)
+        views.model.candidates_changed.connect(self._offer_candidates)
         self._follow_theme()
 
     @property
@@ -80,7 +84,6 @@ class Sidebar(QWidget):
     def _follow_theme(self) -> None:
         line = QFontMetrics(QApplication.font()).height()
         self.setMinimumWidth(round((PRESENTATION_WIDTH if theme.current().presentation else LEAST_WIDTH) * line))
-        self._picks.setMinimumHeight(round(LEAST_PICKS_HEIGHT * line))
         self._follow_layout()
 
     def _follow_layout(self) -> None:
@@ -89,8 +92,9 @@ class Sidebar(QWidget):
             self.setVisible(layout.sidebar and not self._is_displaced)
         self._picks.setVisible(layout.details)
         self.sharpness.setVisible(not layout.details)
+        self._offer_candidates()
         for card in self._cards:
-            card.is_unabridged = False
+            card.is_unabridged, card.is_detailed = False, layout.details
             card.reflect()
             if (control := card.controls().get(layout.control)) and (
                 card is self._cards[0] or not control.isVisibleTo(card)
@@ -99,6 +103,10 @@ class Sidebar(QWidget):
                 card.reflect()
         self._cards[0].setVisible(not self._cards[0].is_plain)
         self._fit()
+
+    def _offer_candidates(self) -> None:
+        for widget in (self._candidates_title, self._candidates):
+            widget.setVisible(bool(self._candidates.count()) and not self._arranger.layout.details)
 
     def _fit(self) -> None:
         self.area.setMaximumHeight(max(self._page.heightForWidth(self.width()), self._page.minimumSizeHint().height()))

@@ -23,16 +23,20 @@ class Reason(QWidget):
         grid.setContentsMargins(2, 0, 0, 0)
         grid.setVerticalSpacing(2)
         grid.addWidget(self.sentence, 0, 0)
-        grid.addWidget(self.fold, 0, 1, Qt.AlignmentFlag.AlignTop)
-        grid.addWidget(self.notes, 1, 0, 1, 2)
+        grid.addWidget(self.notes, 1, 0)
+        grid.addWidget(self.fold, 0, 1, 2, 1, Qt.AlignmentFlag.AlignTop)
         grid.setColumnStretch(0, 1)
+        self.fold.setChecked(True)
         self.fold.toggled.connect(self._reflect)
         self._reflect()
 
     def display(self, sentences: Iterable[str], notes: Iterable[str]) -> None:
         lines = [f"•  {_sentence(in_plain_words(note))}" for note in notes]
         self._count = len(lines)
-        self.sentence.setText(" ".join(_sentence(text) for text in sentences if text))
+        sentence = " ".join(_sentence(text) for text in sentences if text)
+        if bool(sentence) != bool(self.sentence.text()):  # the notes come first, until there is a result to explain
+            self.fold.setChecked(not sentence)
+        self.sentence.setText(sentence)
         self.notes.setText("\n".join(lines))
         self._reflect()
 
@@ -44,14 +48,14 @@ class Reason(QWidget):
 
 
 def in_plain_words(note: str) -> str:
-    """The readers name a choice as the command takes it, which means little beside the window's lists."""
+    """The readers name a choice as the command takes it, which means little in the window."""
 
     def reworded(found: re.Match[str]) -> str:
         others = [option for option in found["options"].split(" | ") if option != found["chosen"]]
         name = found["key"].replace("-", " ").capitalize()
         return f"“{found['chosen']}” was taken for {name}. The Image card also offers {', '.join(others)}"
 
-    return READING.sub(reworded, note)
+    return READING.sub(reworded, note).replace("--size", "“Height, width”")
 
 
 def _sentence(text: str) -> str:

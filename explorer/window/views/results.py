@@ -7,18 +7,14 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from engine.files.workspace import Pin, Run
-from engine.methods.regions import choose_region
-from engine.models import model_of
-from engine.problem import Region
 from engine.records import Pick
 from engine.settings import LABELS, METHODS, METRICS, Method, Parameters
 from engine.stacks.slices import notes_on_all, place_of, stacked_axes
-from explorer.window.models import view_of
 from explorer.window.state import PIN, PickKey, State
 from explorer.window.views.arranger import Arranger
 from explorer.window.views.entries import entries
-from explorer.window.views.gallery import Gallery
 from explorer.window.views.images.area import ImageArea
+from explorer.window.views.model import ModelViews
 from explorer.window.views.picks import PicksTable
 from explorer.window.views.pnp.view import PnpView
 from explorer.window.views.reason import Reason
@@ -48,10 +44,11 @@ class ResultViews(QWidget):
         self._metric_row = row(label("Oracle by", "muted", wrap=False), self.oracle_by)
         self._metric_row.setProperty("role", "corner")
         self.warning = label(role="warning")
-        self.reason, self.pattern = Reason(), Gallery()
+        self.reason = Reason()
         self.explanation = self.reason.sentence
         self.arranger = Arranger(self)
         self.runner = Runner(state, lambda method: self.methods[method].plot_requests())
+        self.model = ModelViews(self.runner, self.images)
         self._awaited: tuple[PickKey, Pick | None] | None = None  # an entry being computed, and what it will replace
         self._previewing = False
         self.sketch: np.ndarray | None = None  # a preview that the user asked for, such as a learned filter's
@@ -63,6 +60,10 @@ class ResultViews(QWidget):
     def shown(self) -> PickKey | None:
         """The entry in the middle pane, unless a preview covers it."""
         return None if self._previewing else self.images.shown
+
+    @property
+    def _lacks_kernel(self) -> bool:
+        return self.state.scene is not None and self.state.scene.lacks_kernel
 
     def look_at(self, key: PickKey) -> None:
         self._show_preview(None)
@@ -77,7 +78,8 @@ class ResultViews(QWidget):
         self.runner.try_parameters(parameters, name)
 
     def preview(self, image: np.ndarray, title: str, by_user: bool) -> None:
-        if by_user or not (self.runner.main.busy or any(each.picks for each in self.state.results.values())):
+        has_better = self.runner.main.busy or any(each.picks for each in self.state.results.values())
+        if by_user or not (has_better or self._lacks_kernel):
             self._show_preview(image, title, by_user)
 
     def pin(self, key: PickKey | None = None) -> None:
@@ -102,16 +104,18 @@ class ResultViews(QWidget):
         for page, title, tip in (
             (self.all_picks, "Picks", "Every pick and pin, with room for them all"),
             (self.slices, "Slices", "The scores and parameters of each slice"),
-            (self.pattern, "Kernel", "What shapes the measurement, large"),
+            (self.model.pattern, "Kernel", "What shapes the measurement, large"),
+            (self.model.all_candidates, "Candidates", "The kernels that were tried, and their errors on hidden pixels"),
         ):
             page.setWindowTitle(title)
             page.setAccessibleDescription(tip)
         pages: dict[str, QWidget] = {"pnp": self.pnp, "tikhonov": self.tikhonov, "picks": self.all_picks}
-        pages |= {"slices": self.slices, "pattern": self.pattern}
+        pages |= {"slices": self.slices, "pattern": self.model.pattern, "candidates": self.model.all_candidates}
         self.theatre = Theatre(self.arranger, self.images, self.reason, pages)
         self.stage, self.toolbar = self.theatre.stage, self.theatre.toolbar
         self.tabs = self.stage.tabs
         self.stage.offer("slices", "")
+        self.stage.offer("candidates", "")
         self.tabs.setCornerWidget(self._metric_row)
         self.warning.hide()
         column = QVBoxLayout(self)
@@ -126,7 +130,8 @@ class ResultViews(QWidget):
         state.recipe_changed.connect(self._explain)
         state.settings_changed.connect(self._follow_settings)
         state.results_changed.connect(self._follow_results)
-        state.surveyed.connect(self._follow_region)
+        self.model.tab_offered.connect(self.stage.offer)
+        self.arranger.changed.connect(self._explain)
         self.oracle_by.chosen.connect(state.change_metric)
         self.arranger.changed.connect(self._offer_metric)
         self.pnp.room_wanted.connect(partial(self.stage.widen_plots, SIX_PLANES_SHARE))
@@ -138,7 +143,6 @@ class ResultViews(QWidget):
         for plots in self.methods.values():
             plots.parameters_chosen.connect(self.try_parameters)
         images.image_wanted.connect(runner.want_image)
-        images.region_moved.connect(self._move_region)
         images.frames_requested.connect(lambda: runner.scrub(images.shown))
         images.pin_requested.connect(self.pin)
         self.pnp.plots_wanted.connect(runner.fill_in)
@@ -159,23 +163,25 @@ class ResultViews(QWidget):
     def _follow_scene(self) -> None:
         scene = self.state.scene
         assert scene is not None
-        view = view_of(scene.problem.kind)
-        exhibits = view.exhibits(scene.problem)
-        self.pattern.display(exhibits)
-        self.stage.offer("pattern", view.title(scene.problem) if exhibits else "")
         self.stage.offer("slices", "Slices" if stacked_axes(scene) else "")
         self.arranger.follow(scene)
         self._offer_metric()
         self.images.set_entries([])
         self._show_preview(None)
         self.images.set_problem(scene.problem, scene.truth)
+        self._follow_runner()
 
     def _offer_metric(self) -> None:
         has_truth = self.state.scene is not None and self.state.scene.truth is not None
         self._metric_row.setVisible(has_truth and len(self.arranger.layout.path) == 1)
 
     def _follow_runner(self) -> None:
-        self.images.set_awaited(self.runner.main.busy or self.runner.requests.busy)
+        if self.runner.main.busy or self.runner.requests.busy:
+            self.images.set_absence("Computing…")
+        else:
+            self.images.set_absence(
+                f"Press Tune to {'find the blur and undo it' if self._lacks_kernel else 'reconstruct'}"
+            )
         self.tikhonov.set_awaited(self.runner.searching == "tikhonov")
 
     def _offer_plots(self) -> None:
@@ -189,17 +195,11 @@ class ResultViews(QWidget):
         if scene is not None:
             self.tikhonov.set_problem(scene.problem, scene.truth, settings.regularisers)
         self.oracle_by.display(settings.metric)
-        self._follow_region()
         if settings.method != self._method:
             self._method = settings.method
             self._offer_plots()
             if self.state.pick((settings.method, "result")):
                 self.look_at((settings.method, "result"))
-
-    def _follow_region(self) -> None:
-        scene, wanted = self.state.scene, self.state.settings.region
-        region = choose_region(model_of(scene.problem), wanted) if scene and wanted else self.state.region
-        self.images.set_region(region)
 
     def _follow_results(self) -> None:
         state, metric = self.state, self.state.settings.metric
@@ -233,11 +233,15 @@ class ResultViews(QWidget):
         if (key := self.shown) and state.pick(key):
             scene, _, results = state.run_of(key)
         summary = results.summary if results else None
-        warning = summary.warning if summary else ""
+        finding = scene.finding if scene else None
+        doubt = finding.warning if finding and finding.tried is None else ""
+        warning = " ".join(filter(None, (doubt, summary.warning if summary else "")))
         self.warning.setText(warning and f"Warning: {warning}")
         self.warning.setVisible(bool(warning))
-        sentences = [summary.reason] if summary and not warning else []  # beside a warning it would only reassure
-        sentences += summary.notes if summary else ()
+        sentences = [finding.sentence] if finding and not doubt else []
+        if summary and (self.arranger.layout.details or not any(sentences)):
+            sentences += [] if warning else [summary.reason]  # beside a warning it would only reassure
+            sentences += summary.notes
         self.reason.display(sentences, notes_on_all(scene, stacked_axes(scene)) if scene else ())
 
     def _await(self, key: PickKey) -> None:
@@ -245,10 +249,6 @@ class ResultViews(QWidget):
         self._awaited = key, self.state.pick(key)
         self.images.set_frames([])
         self.images.show_entry(key)
-
-    def _move_region(self, region: Region) -> None:
-        self.state.configure(region=region)
-        self.state.noted.emit("The next tuning will use this region")
 
     def _add_pin(self, title: str, run: Run, pick: Pick) -> None:
         self.images.compare_with((PIN, self.state.pin(title, Pin.of(pick, run))))

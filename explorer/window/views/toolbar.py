@@ -47,7 +47,14 @@ class Toolbar(QWidget):
         )
         self.details = Tool("chart-line", "Details", "The plots, each criterion's pick, and K, μ₀, α and λ", True)
         # Those that are named where there is room, the most deserving first.
-        self._named = [self.details, self.arrangements["wipe"], images.pin, images.iterations, images.line]
+        self._named = [
+            self.details,
+            self.arrangements["wipe"],
+            images.select,
+            images.pin,
+            images.iterations,
+            images.line,
+        ]
         self._named += [images.contrast, images.flaws, self.fit, self.maximise]
         self._lay_out()
         self._connect()
@@ -83,7 +90,7 @@ class Toolbar(QWidget):
         zooming = self.zoom_out, self.zoom, self.zoom_in, self.fit
         examining = images.contrast, images.line, images.iterations, images.flaws, images.pin, images.component
         first = self.sidebar, _rule(), *self.arrangements.values(), _rule()
-        middle, last = (*zooming, _rule(), *examining), (self.maximise, self.details)
+        middle, last = (*zooming, _rule(), images.select, *examining), (self.maximise, self.details)
         self._members, self._for_images = (*first, *middle, *last), QWidget()
         _fill(self._for_images, *middle)
         _fill(self, *first, self._for_images, *last).insertStretch(len(first) + 1)
@@ -110,7 +117,7 @@ class Toolbar(QWidget):
 
     def _width_without_names(self) -> int:
         """From the buttons themselves, since the layouts learn of a change of name only later."""
-        named = (tool for tool in self._named if tool.shows_text)
+        named = (tool for tool in self._named if tool.shows_text and not tool.isHidden())
         shown = [widget for widget in self._members if not widget.isHidden()]
         widths = (widget.sizeHint().expandedTo(widget.minimumSize()).width() + SPACING for widget in shown)
         return sum(widths) - sum(map(self._name_width, named))
@@ -119,7 +126,7 @@ class Toolbar(QWidget):
         self.zoom.setMinimumWidth(self.fontMetrics().horizontalAdvance(f"  {WIDEST_ZOOM}  "))
         spare = self.width() - self._width_without_names()
         for tool in self._named:
-            spare -= self._name_width(tool)
+            spare -= 0 if tool.isHidden() else self._name_width(tool)
             tool.show_text(spare > len(self._named))  # a pixel each to spare, as the widths are estimates
 
 

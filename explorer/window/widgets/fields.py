@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from PySide6.QtCore import QSignalBlocker, QSize, Qt, Signal
-from PySide6.QtGui import QValidator, QWheelEvent
+from PySide6.QtCore import QEvent, QSignalBlocker, QSize, Qt, Signal
+from PySide6.QtGui import QHelpEvent, QValidator, QWheelEvent
 from PySide6.QtWidgets import (
     QButtonGroup,
     QCheckBox,
@@ -20,10 +20,12 @@ from PySide6.QtWidgets import (
     QSlider,
     QStyleOptionComboBox,
     QToolButton,
+    QToolTip,
     QWidget,
 )
 
 from explorer.window.widgets import theme
+from explorer.window.widgets.small import plain_tip
 
 SLIDER_STEPS = 200
 ARROW_WIDTH = 30  # with the frame and the padding
@@ -56,6 +58,12 @@ class Select(QComboBox):
         super().initStyleOption(option)
         room = self.width() - ARROW_WIDTH
         option.currentText = self.fontMetrics().elidedText(option.currentText, Qt.TextElideMode.ElideMiddle, room)
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:  # a file's name may be elided
+            QToolTip.showText(event.globalPos(), plain_tip(f"{self.currentText()}\n{self.toolTip()}"), self)
+            return True
+        return super().event(event)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()  # the wheel scrolls the column; it must not change what it passes over
@@ -256,6 +264,7 @@ class Card(QFrame):
         super().__init__()
         self.setProperty("role", "card")
         self.form = Form(self, 8)
+        self.is_detailed = True  # whether the window shows the researcher's details
         self.is_unabridged = False  # whether it keeps all its controls in presentation mode
 
     @property

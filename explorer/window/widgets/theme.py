@@ -1,7 +1,5 @@
 """Colours, marker shapes and text size, for widgets and plots alike."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from functools import cache
 from importlib import resources
@@ -33,8 +31,7 @@ class Theme:
     error: str
     backdrop: str  # around an image
     presentation: bool = False
-    pixel_ratio: float = 1.0  # of the device being drawn on
-    paper: bool = False
+    pixel_ratio: float = 1.0  # of the screen
 
 
 LIGHT = Theme(
@@ -83,17 +80,6 @@ def apply(dark: bool, presentation: bool = False) -> None:
     signals.changed.emit()
 
 
-@contextmanager
-def on_paper(pixel_ratio: float) -> Iterator[None]:
-    """Hand out the light colours for a moment, without restyling the window."""
-    global _current
-    shown, _current = _current, replace(LIGHT, presentation=_current.presentation, pixel_ratio=pixel_ratio, paper=True)
-    try:
-        yield
-    finally:
-        _current = shown
-
-
 def small_font() -> QFont:
     """For ticks and keys."""
     font = QApplication.font()
@@ -117,8 +103,8 @@ def pen(name: str, width: float = 2, dashed: bool = False) -> QPen:
 
 
 def stroke(ink: QColor | str, width: float = 1, style: Qt.PenStyle = Qt.PenStyle.SolidLine) -> QPen:
-    """A plot's pen. Qt counts its width in the device's own pixels, which are tiny on HiDPI screens and in exports."""
-    is_hairline = width <= 1 and not _current.paper  # a jagged line any wider is many times slower to paint
+    """A plot's pen. Qt counts its width in the device's own pixels, which are tiny on HiDPI screens."""
+    is_hairline = width <= 1  # a jagged line any wider is many times slower to paint
     return pg.mkPen(ink, width=width * (1 if is_hairline else _current.pixel_ratio), style=style)
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from engine.files.workspace import Pin, Run
+from engine.finding.job import find_model
 from engine.methods.picks import scored
 from engine.records import Evaluation, Job, Pick, Results, Update
 from engine.scene import Scene
@@ -31,6 +32,11 @@ def restore_slices(scene: Scene, stack: Stack, own: Results | None) -> Iterator[
         known[stack.number_of(place_of(scene))] = done = slice_from(scene, stack.settings, own)
         yield StackUpdate("Restoring the slices", len(known) / len(stack), done)
     yield from restore_stack(scene, stack, known.values())
+
+
+def find(scene: Scene, settings: Settings) -> Iterator[Update | Scene]:
+    """It ends with the scene that the data speak for."""
+    yield (yield from find_model(scene, settings))
 
 
 def tune(scene: Scene, settings: Settings, resume: Results | None) -> Job:

@@ -37,20 +37,15 @@ class Rebuilt(NamedTuple):
     other_slice: bool = False  # of the same file, and nothing else has changed
 
 
-def has_placeholder(recipe: Recipe) -> bool:
-    """Whether its pattern only stands in for one that the user has yet to give."""
-    return recipe.pattern is not None and recipe.pattern == view_of(recipe.kind).placeholder
-
-
-def with_pattern(recipe: Recipe, text: str | None = None) -> Recipe:
-    """If it lacks a pattern, it gets `text`, or else its model's example."""
+def with_pattern(recipe: Recipe) -> Recipe:
+    """If it lacks a pattern, it gets its model's example."""
     pattern = recipe.model.pattern
-    return recipe.with_file(pattern.role, text or pattern.example) if pattern and not recipe.pattern else recipe
+    return recipe.with_file(pattern.role, pattern.example) if pattern and not recipe.pattern else recipe
 
 
 def simulated(recipe: Recipe) -> Recipe:
     """`recipe` as a simulation, with something to see in place of whatever it lacks."""
-    if (pattern := recipe.model.pattern) and has_placeholder(recipe):
+    if (pattern := recipe.model.pattern) and recipe.pattern in view_of(recipe.kind).findable:
         recipe = recipe.with_file(pattern.role, None)
     recipe = with_pattern(recipe)
     return replace(recipe, mode="simulate", noise=recipe.noise or SIMULATED_NOISE, truth=None)
@@ -92,8 +87,6 @@ class SceneLoader(QObject):
             recipe = recipe_for(*paths) if len(paths) == 1 else _paired(*paths)
             if simulating and recipe.model.measures_images:  # so the file may as well be a sharp one
                 recipe = simulated(recipe if recipe.pattern else replace(recipe, kind=kind))
-            elif placeholder := view_of(recipe.kind).placeholder:
-                recipe = with_pattern(recipe, placeholder)
             return open_scene(recipe)
 
         self._open(read, lambda scene: self._replace_work(Workspace(scene, self._fresh_settings()), then))
@@ -166,7 +159,8 @@ class SceneLoader(QObject):
             act()
 
     def _adopt(self, old: Scene | None, built: list[Rebuilt]) -> None:
-        if self.state.scene is not old:  # earlier results were brought back meanwhile, with their own scene
+        if (now := self.state.scene) is not old:  # a kernel was found meanwhile, or earlier results were brought back
+            self._edited |= now is not None and now.recipe != self.state.recipe
             return
         scene, same_problem, same_truth, same_subject, other_slice = built[0]
         if other_slice:

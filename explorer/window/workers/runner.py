@@ -5,7 +5,7 @@ There are four workers. `main` searches. `requests` computes what the user point
 `stacking` restores all the slices of a file, and goes on while the user moves between them.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -13,8 +13,10 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from engine.files.workspace import Pin, Run
+from engine.finding.job import needs_finding
 from engine.records import Frame, Pick, Results, Update
-from engine.settings import Method, Parameters
+from engine.scene import Scene
+from engine.settings import Method, Parameters, Settings
 from engine.stacks.slices import Stack
 from explorer.window.state import PIN, PickKey, State
 from explorer.window.workers import jobs
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     from engine.stacks.restoring import StackUpdate
 
 CALM_MS = 700  # between redraws during a search: each takes a core from it for some 30 ms
+FORMING_MS = 120  # likewise while a kernel forms, which is worth watching
 BACKGROUND_DELAY_MS = 300  # so that the background does not start up between two moves of a slider
 
 
@@ -43,7 +46,9 @@ class Runner(QObject):
         self.stacking = CallbackWorker(self, state.complain)
         self._stack: Stack | None = None  # that it works on
         self.searching: Method | None = None
+        self.is_finding = False  # whether `main` is on what the recipe leaves open, which comes before a search
         self._was_searching: Method | None = None
+        self._was_finding = False
         self._unfilled: list[Method] = []
         self._unjudged: list[PickKey] = []  # picks whose criteria are still to come
         self._wanted: list[PickKey] = []  # picks whose images are
@@ -53,6 +58,8 @@ class Runner(QObject):
             worker.changed.connect(self._follow_workers)
         self.background.failed.connect(self._unfilled.clear)
         self.background.failed.connect(self._unjudged.clear)
+        self.main.dropped.connect(state.end_search)
+        self.main.failed.connect(state.end_search)
         state.interrupting.connect(self._drop_everything)
         state.scene_changed.connect(self._follow_stack)
         state.scoring_changed.connect(self._rescore)
@@ -77,10 +84,39 @@ class Runner(QObject):
         return unfinished and any(each.stage == "search" for each in results.evaluations)
 
     def tune(self, then: Callable[[], object] | None = None) -> None:
-        settings = self.state.settings
+        """First find whatever the recipe leaves to the data."""
+        scene, settings = self.state.scene, self.state.settings
+        assert scene is not None
+        if needs_finding(scene, settings):
+            self.change_model(partial(jobs.find, scene, settings), partial(self._go_on_from_finding, then))
+        else:
+            self.search(settings, then)
+
+    def search(self, settings: Settings, then: Callable[[], object] | None = None) -> None:
         self._drop_everything()
         self.state.begin(settings)
         self._search(settings.method, None, then)
+
+    def change_model(self, work: Callable[[], Iterable[Update | Scene]], then: Then) -> None:
+        """Go to the scene that `work` ends with: the same data under another model."""
+        old, built = self.state.scene, list[Scene]()
+
+        def receive(items: list[Update | Scene]) -> None:
+            built.extend(item for item in items if isinstance(item, Scene))
+            if updates := [item for item in items if isinstance(item, Update)]:
+                self.state.absorb_search(updates)
+                self.main.deliver_every(FORMING_MS)
+                self._report(self.main, updates)
+
+        def conclude() -> None:
+            if self.state.scene is old:  # or the recipe has been edited meanwhile, and may ask something else
+                self.state.change_model(built[0])
+            then()
+
+        self._drop_everything()
+        self.state.dismiss_error()
+        self.is_finding = True
+        self.main.run(work, receive, conclude)
 
     def restore_all(self, tunes_each: bool = False) -> None:
         """Tune this slice, unless it has been with these settings, and then restore the others that are not yet."""
@@ -198,6 +234,12 @@ class Runner(QObject):
             worker.close()
         self._idle.stop()
 
+    def _go_on_from_finding(self, then: Then | None) -> None:
+        if self.state.scene is not None and self.state.scene.finding is None:  # the recipe now asks something else
+            self.tune(then)
+        else:
+            self.search(self.state.settings, then)
+
     def _continue(self, method: Method) -> None:
         self._search(method, self.state.results[method].copy(), None)
 
@@ -235,6 +277,7 @@ class Runner(QObject):
         self.state.absorb(method, updates, new_work=worker is self.main)
         if worker is not self.requests and self.state.pick((method, "result")):
             worker.deliver_every(CALM_MS)
+            self.state.end_search()
         self._report(worker, updates)
 
     def _absorb_slices(self, updates: list["StackUpdate"]) -> None:
@@ -253,7 +296,7 @@ class Runner(QObject):
 
     def _follow_workers(self) -> None:
         if not self.main.busy:
-            self.searching = None
+            self.searching, self.is_finding = None, False
         if self.main.busy or self.requests.busy or self.stacking.busy:
             self.background.stop()
         self._idle.start(0 if self._wanted else BACKGROUND_DELAY_MS)
@@ -285,7 +328,7 @@ class Runner(QObject):
         self.background.run(work, partial(self._absorb, self.background, method), self._unfilled.pop)
 
     def _drop_everything(self) -> None:
-        self._was_searching = self.searching
+        self._was_searching, self._was_finding = self.searching, self.is_finding
         for worker in (self.main, self.requests, self.background, self._scoring):
             worker.discard()
         self._unfilled.clear()
@@ -300,6 +343,8 @@ class Runner(QObject):
         self._follow_workers()
         if self._was_searching:
             self._continue(self._was_searching)
+        elif self._was_finding:
+            self.tune()
         if state.scene.truth is not None:
             for method in state.results:
                 self.fill_in(method)

@@ -4,8 +4,10 @@ import numpy as np
 from PySide6.QtCore import QPointF, Signal
 from PySide6.QtWidgets import QComboBox, QVBoxLayout, QWidget
 
+from engine.models import model_named
 from engine.problem import Problem, Region
-from engine.records import Evaluation, Frame
+from engine.records import Evaluation, Forming, Frame
+from explorer.window.models.blur import on_black
 from explorer.window.state import PickKey
 from explorer.window.views.entries import ListedPick
 from explorer.window.views.images.canvas import Lens
@@ -21,6 +23,7 @@ from explorer.window.widgets.tools import Tool
 
 COMPONENTS: dict[Component, str] = {"magnitude": "Magnitude", "phase": "Phase", "kspace": "k-space"}
 HELP = "In an image, scroll or press + and − to zoom, 0 to fit, and drag to pan. The right button drags the contrast."
+REGION_TIP = "Drag a box around the part that matters, such as a moving car: the blur is found and tuned there"
 FLAWS_TIP = "Mark the measured pixels that were left out as hot, dead or blank"
 
 
@@ -47,7 +50,10 @@ class ImageArea(QWidget):
         self._levels_from: np.ndarray | None = None
         self._flawed: np.ndarray | None = None
         self._layout = Layout()
-        self._is_awaited = False
+        self._region: Region | None = None
+        self._is_region_chosen = False
+        self._absence = "Press Tune to reconstruct"  # what the middle pane says while it has nothing to show
+        self._forming: Forming | None = None
         self._build()
         self._connect()
         self._arrange()
@@ -72,7 +78,7 @@ class ImageArea(QWidget):
     @property
     def _iterated(self) -> Region | None:
         """Where the iterations lie in a large image. The box on show may have been moved since they were tuned."""
-        return (self._entries[self.shown].tuned_on if self.shown else None) or self.lens.region
+        return (self._entries[self.shown].tuned_on if self.shown else None) or self._region
 
     def arrange(self, layout: Layout) -> None:
         if layout.images and layout != self._layout:
@@ -80,10 +86,15 @@ class ImageArea(QWidget):
             self.grid.arrange(layout.images, layout.wipe)
             self.refresh()
 
-    def set_awaited(self, is_awaited: bool) -> None:
-        """Whether a result is being computed."""
-        if is_awaited != self._is_awaited:
-            self._is_awaited = is_awaited
+    def set_absence(self, text: str) -> None:
+        if text != self._absence:
+            self._absence = text
+            self.refresh()
+
+    def set_forming(self, forming: Forming | None) -> None:
+        if forming is not self._forming:
+            self._forming = forming
+            self.canvases[RESULT].inset = on_black(forming.kernel) if forming else None
             self.refresh()
 
     def set_problem(self, problem: Problem | None, truth: np.ndarray | None = None) -> None:
@@ -93,6 +104,8 @@ class ImageArea(QWidget):
         maker.problem, maker.truth = problem, truth
         self._requested.clear()
         self.component.setVisible(maker.is_complex)
+        self.select.setVisible(problem is not None and model_named(problem.kind).measures_images)
+        self.lens.is_selecting &= not self.select.isHidden()
         self._offer_flaws(problem.flawed_pixels() if problem else None)
         if maker.shape != self.lens.shape:
             self.lens.shape, self.lens.line = maker.shape, []
@@ -123,9 +136,12 @@ class ImageArea(QWidget):
             self._preview = None if image is None else (label, image)
             self.refresh()
 
-    def set_region(self, region: Region | None) -> None:
+    def set_region(self, region: Region | None, is_chosen: bool = False) -> None:
+        """One that the user did not choose is among the details."""
+        self._region, self._is_region_chosen = region, is_chosen
+        self.select.setChecked(is_chosen or self.lens.is_selecting)
         self.lens.region = region
-        self.lens.changed.emit()
+        self._show_region()
 
     def set_frames(self, frames: list[Frame]) -> None:
         self.iterations.setChecked(bool(frames))
@@ -153,7 +169,7 @@ class ImageArea(QWidget):
         measured = maker.measured()
         entry = self._entries[self.shown] if self.shown else None
         own_problem = entry.problem if entry else None
-        left, middle = maker.steps(frame, self._iterated, own_problem) if frame else (measured, self._middle())
+        left, middle = maker.steps(frame, self._iterated, own_problem) if frame else (measured, self._middle(measured))
         options = self._comparisons(frame is not None)
         stands_for_measured = self._layout.images[0] == "comparison" and len(self._layout.images) > 1
         usual = ("step", "measured") if stands_for_measured else ("removed", "truth", "residual")
@@ -165,7 +181,7 @@ class ImageArea(QWidget):
         listed: dict[PaneContent, tuple[str, str]] = {
             key: (entry.label, entry.mark) for key, entry in self._entries.items()
         }
-        if frame or self._preview or self.shown is None:
+        if frame or self._forming or self._preview or self.shown is None:
             self.choosers[1].offer({"": (middle.title, ""), **listed}, "")
         else:
             self.choosers[1].offer(listed, self.shown)
@@ -195,8 +211,10 @@ class ImageArea(QWidget):
         self.component.hide()
         self.line = Tool("vector-line", "Profile", "Plot the values along a line, whose ends you can drag", True)
         self.iterations = Tool("motion-play-outline", "Iterations", "Step through those that led to this result", True)
+        self.select = Tool("selection-drag", "Region", REGION_TIP, True)
         self.flaws = Tool("grain", "Flaws", FLAWS_TIP, True)
         self.flaws.setEnabled(False)
+        self.select.setParent(self)
         self.contrast = Tool("contrast-circle", "Contrast", "Set the window and level")
         self.pin = Tool("pin-outline", "Pin", "Keep this result, to compare others with")
         self.contrast_popup = Contrast(self.lens, self)
@@ -209,7 +227,8 @@ class ImageArea(QWidget):
     def _connect(self) -> None:
         for changed in (self.slow.ready, self.scrubber.moved, theme.signals.changed):
             changed.connect(self.refresh)
-        self.lens.region_moved.connect(self.region_moved)
+        self.lens.region_moved.connect(self._move_region)
+        self.select.clicked.connect(self._select_region)
         self.choosers[1].chosen.connect(self._choose)
         self.choosers[2].chosen.connect(self.compare_with)
         self.component.currentIndexChanged.connect(self._arrange)
@@ -229,6 +248,25 @@ class ImageArea(QWidget):
             self.lens.line = [self.lens.centre - reach, self.lens.centre + reach] if profile else []
         self.refresh()
 
+    def _select_region(self, wanted: bool) -> None:
+        self.lens.is_selecting = wanted
+        if wanted:
+            self.grid.leading.setFocus()
+        elif self._is_region_chosen:
+            self.region_moved.emit(None)
+        self._show_region()
+
+    def _move_region(self, region: Region) -> None:
+        self.lens.is_selecting = False
+        self.region_moved.emit(region)
+
+    def _show_region(self) -> None:
+        """A result that covers only the region would be a riddle without its frame."""
+        is_partial = not self._forming and any(pane.region for pane in self.panes)
+        self.lens.shows_region = self._is_region_chosen or self.lens.is_selecting or is_partial or self._layout.details
+        self.lens.region_name = "Your region" if self._is_region_chosen or self.lens.is_selecting else "Tuned here"
+        self.lens.changed.emit()
+
     def _choose(self, key: PickKey) -> None:
         if key:
             self._wish, self._preview = key, None
@@ -241,12 +279,14 @@ class ImageArea(QWidget):
             self._levels_from, self.lens.automatic = source, automatic_levels(Picture.of(source))
             self.lens.changed.emit()
 
-    def _middle(self) -> Pane:
+    def _middle(self, measured: Pane) -> Pane:
+        if self._forming:
+            return self._maker.forming(self._forming, measured)
         if self._preview:
             return self._maker.plain(*self._preview)
         if self.shown:
             return self._maker.entry(self._entries[self.shown])
-        return Pane("Result", message=Pane.message if self._is_awaited else "Press Tune to reconstruct")
+        return Pane("No result yet", message=self._absence)
 
     def _comparisons(self, scrubbing: bool) -> dict[PaneContent, tuple[str, str]]:
         images: dict[PaneContent, tuple[str, str]] = {} if self._maker.truth is None else {"truth": ("Truth", "")}
@@ -290,10 +330,20 @@ class ImageArea(QWidget):
         is_captioned = self._layout.details or self._maker.truth is not None
         for index, (canvas, caption, pane) in enumerate(zip(self.canvases, self.captions, self.panes, strict=True)):
             left, right = (self.panes[each] for each in grid.order) if grid.is_wiped else (None, pane)
-            canvas.show_layers(layers(right), layers(left) if left else [], right.message)
+            over, under = layers(right), layers(left) if left else []
+            message = "" if over else right.message
+            if (
+                not over
+                and index == RESULT
+                and "measured" not in self._layout.images
+                and (under or len(grid.order) == 1)
+            ):
+                over, under = under or layers(measured), []  # half a picture, or none, would say less
+            canvas.show_layers(over, under, message)
             canvas.show_flaws(self._flawed if measured in (left, right) and self.flaws.isChecked() else None)
             canvas.names_region = index == (RESULT if grid.is_wiped else grid.order[0])
             caption.setText(pane.caption if is_captioned else "")
+        self._show_region()
         grid.place()
         self.profile.set_pictures([(pane.title, pane.picture) for pane in self.panes if pane.picture])
 

@@ -9,7 +9,7 @@ from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPai
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from engine.problem import Region
-from explorer.window.views.images.pictures import Levels, Picture, marks, overlap
+from explorer.window.views.images.pictures import Levels, Picture, marks, overlap, thumbnail_of
 from explorer.window.views.plots.axis import number_text
 from explorer.window.widgets import theme
 from explorer.window.widgets.small import ARROWS
@@ -18,6 +18,9 @@ Rendered = dict[tuple[object, ...], QImage]  # by all that a rendering depends o
 GRIP = 10  # how near, in screen pixels, the pointer must be to take hold of a handle
 FEWEST_PIXELS = 6  # across the view at the deepest zoom
 OVERLAY = QColor("#ffd23f")
+LEAST_REGION = 48  # pixels a side
+INSET_PART, INSET_MARGIN = 0.26, 10  # of the canvas's shorter side, and in pixels
+SELECTING = "Drag a box, or press Enter"
 ZOOM_STEP = 1.5
 FLAW = QColor("#ff1fd2")
 SMOOTH_UNTIL = 6  # screen pixels for each of the image; from there on each shows as a square
@@ -40,6 +43,9 @@ class Lens(QObject):
         self.level, self.window = 0.5, 1.0  # the middle and width of the shown values, as parts of `automatic`
         self.pointer: QPointF | None = None
         self.region: Region | None = None
+        self.region_name = "Tuned here"
+        self.shows_region = True
+        self.is_selecting = False  # whether a drag draws a new region
         self.line: list[QPointF] = []  # the two ends of the profile, if it is shown
 
     @property
@@ -73,6 +79,17 @@ class Lens(QObject):
         self.region = self.region._replace(top=top, left=left)
         self.changed.emit()
 
+    def span_region(self, first: QPointF, second: QPointF) -> None:
+        """Between two corners, grown if need be to the least that is of any use."""
+        spans = []
+        for ends, whole in zip(((first.y(), second.y()), (first.x(), second.x())), self.shape, strict=True):
+            low, high = (min(max(round(end), 0), whole) for end in sorted(ends))
+            length = min(max(high - low, LEAST_REGION), whole)
+            spans.append((min(low, whole - length), length))
+        (top, height), (left, width) = spans
+        self.region = Region(top, left, height, width)
+        self.changed.emit()
+
     def place_line_end(self, end: int, point: QPointF) -> None:
         height, width = self.shape
         self.line[end] = QPointF(min(max(point.x(), 0.5), width - 0.5), min(max(point.y(), 0.5), height - 0.5))
@@ -88,7 +105,8 @@ class Canvas(QWidget):
         self.lens = lens
         self.layers: list[Picture] = []  # from the bottom up
         self.beyond: list[Picture] = []  # shown in their place to the left of the wipe, if any
-        self.message = ""
+        self.message = ""  # in place of the layers, or else written over them
+        self.inset: np.ndarray | None = None  # a kernel, in a corner
         self.flaws: np.ndarray | None = None  # the pixels to mark
         self.names_region = False
         self.is_smooth = True  # whether a small enlargement interpolates
@@ -164,7 +182,7 @@ class Canvas(QWidget):
             if self.hasFocus():
                 painter.setPen(QColor(theme.current().accent))
                 painter.drawRect(self.rect().adjusted(0, 0, -1, -1))
-            if not self.layers:
+            if not self.layers and not self.beyond:
                 painter.setPen(QColor(theme.current().muted))
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
                 painter.drawText(right.adjusted(10, 0, -10, 0), flags, self.message)
@@ -220,6 +238,12 @@ class Canvas(QWidget):
                 lens.look(self.centre + step * 40 / self.scale, lens.zoom)
         elif factor := {"+": ZOOM_STEP, "=": ZOOM_STEP, "-": 1 / ZOOM_STEP, "0": 1 / lens.zoom}.get(event.text()):
             lens.look(lens.centre, lens.zoom * factor)
+        elif lens.is_selecting and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            frame = self.frame()  # the middle half of what is in view
+            lens.span_region(
+                *(self.to_image((corner + frame.center()) / 2) for corner in (frame.topLeft(), frame.bottomRight()))
+            )
+            lens.region_moved.emit(lens.region)
         elif event.text() in (",", "."):
             self._wipe_to(self._wipe_x() + (20 if event.text() == "." else -20))
         else:
@@ -228,13 +252,15 @@ class Canvas(QWidget):
     def _handle_at(self, start: QPointF) -> tuple[Callable[[QPointF], None], Qt.CursorShape]:
         """What dragging from `start` does, and the cursor that says so."""
         lens = self.lens
+        if lens.is_selecting:
+            return lambda at: lens.span_region(self.to_image(start), self.to_image(at)), Qt.CursorShape.CrossCursor
         for end in (
             index for index, point in enumerate(lens.line) if QLineF(self.to_screen(point), start).length() < GRIP
         ):
             return lambda at: lens.place_line_end(end, self.to_image(at)), Qt.CursorShape.SizeAllCursor  # noqa: B023
         if self.beyond and abs(start.x() - self._wipe_x()) < GRIP:
             return lambda at: self._wipe_to(at.x()), Qt.CursorShape.SplitHCursor
-        if lens.region:
+        if lens.region and lens.shows_region:
             # Zoomed in, the region may fill the view: then only its rim moves it, and its inside pans.
             box, corner = self._on_screen(lens.region), QPointF(lens.region.left, lens.region.top)
             inside = lens.zoom > 1 and box.adjusted(GRIP, GRIP, -GRIP, -GRIP).contains(start)
@@ -287,7 +313,7 @@ class Canvas(QWidget):
         for pen in (QPen(QColor(0, 0, 0, 150), 4), QPen(OVERLAY, 2)):  # a dark edge, to show on any picture
             painter.setPen(pen)
             painter.setBrush(Qt.BrushStyle.NoBrush)
-            if lens.region:
+            if lens.region and lens.shows_region:
                 painter.drawRect(self._on_screen(lens.region))
             painter.setBrush(OVERLAY)
             if lens.line:
@@ -297,10 +323,31 @@ class Canvas(QWidget):
                 painter.drawRect(QRectF(end.x() - 4, end.y() - 4, 8, 8))
         if self.beyond:
             _draw_wipe(painter, self._wipe_x(), frame)
-        if self.names_region and lens.region and (box := self._on_screen(lens.region)).intersects(frame):
-            self._draw_chip(painter, "Tuned here", box.topLeft() - QPointF(2, 3), frame)
+        if (
+            self.names_region
+            and lens.shows_region
+            and lens.region
+            and (box := self._on_screen(lens.region)).intersects(frame)
+        ):
+            self._draw_chip(painter, lens.region_name, box.topLeft() - QPointF(2, 3), frame)
+        if self.inset is not None:
+            self._draw_inset(painter, self.inset)
+        if message := SELECTING if lens.is_selecting else self.message:
+            width = self.fontMetrics().horizontalAdvance(message)
+            self._draw_chip(
+                painter, message, QPointF((self.width() - width) / 2, frame.bottom() - 24), QRectF(self.rect())
+            )
         if text := self.readout():
             self._draw_chip(painter, text, frame.bottomLeft(), QRectF(self.rect()))
+
+    def _draw_inset(self, painter: QPainter, kernel: np.ndarray) -> None:
+        side = INSET_PART * min(self.width(), self.height())
+        box = QRectF(0, 0, side, side)
+        box.moveBottomRight(QPointF(self.width() - INSET_MARGIN, self.height() - INSET_MARGIN))
+        painter.drawImage(box, thumbnail_of(kernel, max(round(side * self.devicePixelRatioF()), 1)))
+        painter.setPen(QPen(Qt.GlobalColor.white, 1.5))
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+        painter.drawRect(box)
 
     def _draw_chip(self, painter: QPainter, text: str, bottom_left: QPointF, within: QRectF) -> None:
         box = QRectF(0, 0, self.fontMetrics().horizontalAdvance(text) + 10, self.fontMetrics().height() + 2)

@@ -16,7 +16,7 @@ TIPS = ("What was measured", "The result to show", "What to compare the result w
 NAMES = ("Measurement", "Result", "Comparison")
 INSET = 8  # of a heading that lies on its picture
 LEAST_LINES = 9
-PROFILE_PART = 0.3  # of the width
+PROFILE_PART = 0.36  # of the width
 
 
 class PaneGrid(QWidget):
@@ -27,9 +27,10 @@ class PaneGrid(QWidget):
         self.choosers = [Chooser(tip) for tip in TIPS]
         self.captions = [WrappedCaption() for _ in TIPS]
         self.profile = Profile(lens)
-        self.order = list(range(len(SLOTS)))  # the panes on show, from left to right
+        self._slots = SLOTS
         self.is_wiped = False
-        for widget in (*self.canvases, *self.choosers, *self.captions, self.profile):
+        children: list[QWidget] = [*self.canvases, *self.choosers, *self.captions, self.profile]
+        for widget in children:
             widget.setParent(self)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
@@ -38,8 +39,14 @@ class PaneGrid(QWidget):
         """The canvas that the zoom is measured on."""
         return self.canvases[RESULT if RESULT in self.order else self.order[0]]
 
+    @property
+    def order(self) -> list[int]:
+        """The panes on show, from left to right. Of three, the first gives way to a profile."""
+        order = [SLOTS.index(slot) for slot in self._slots]
+        return order[1:] if self.lens.line and len(order) == len(SLOTS) else order
+
     def arrange(self, slots: tuple[Slot, ...], wipe: bool) -> None:
-        self.order = [SLOTS.index(slot) for slot in slots]
+        self._slots = slots
         self.is_wiped = wipe and len(slots) == 2 and "result" in slots
 
     def place(self) -> None:

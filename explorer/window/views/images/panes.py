@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.models import model_named
 from engine.problem import Problem, Region
-from engine.records import Frame
+from engine.records import Forming, Frame
 from explorer.window.models import view_of
 from explorer.window.views.entries import ListedPick
 from explorer.window.views.images import derived
@@ -100,6 +100,10 @@ class Panes:
             caption = f"{'Region' if pick.region else 'Whole image'}: {caption}"
         pane = self.plain(entry.label, pick.image, pick.region, caption or pick.evaluation.parameters.describe())
         return replace(pane, problem=entry.problem)
+
+    def forming(self, forming: Forming, measured: Pane) -> Pane:
+        picture = measured.picture and measured.picture.with_brightness(forming.image, forming.region)
+        return Pane("Finding the blur", picture, "The picture that the kernel so far gives", region=forming.region)
 
     def steps(self, frame: Frame, region: Region | None, problem: Problem | None) -> tuple[Pane, Pane]:
         """The two halves of an iteration. Those of a large image cover only the region where it is tuned."""

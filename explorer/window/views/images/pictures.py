@@ -7,6 +7,7 @@ from functools import cache
 from typing import Literal
 
 import numpy as np
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QImage
 
 from engine.problem import Region
@@ -14,6 +15,8 @@ from engine.problem import Region
 Levels = tuple[float, float]
 Shading = Literal["grey", "signed", "phase"]
 SAMPLE_SIDE = 160
+THIRDS = np.full(3, 1 / 3, np.float32)
+MOST_THUMBNAIL_SIDE = 1024
 
 _STOPS = {
     "grey": ("#000000", "#ffffff"),
@@ -40,6 +43,18 @@ class Picture:
     def phase(cls, image: np.ndarray) -> "Picture":
         whole = Region(0, 0, *image.shape[:2])
         return cls(lambda rows, columns: np.angle(image[rows, columns]), whole, (-math.pi, math.pi), "phase")
+
+    def with_brightness(self, grey: np.ndarray, region: Region) -> "Picture":
+        """The part inside `region`, in its own colours but as light as `grey`, which may have fewer pixels."""
+        part = self.within(region)
+
+        def read(rows: slice, columns: slice) -> np.ndarray:
+            down = np.arange(region.height)[rows] * grey.shape[0] // region.height
+            across = np.arange(region.width)[columns] * grey.shape[1] // region.width
+            values, brightness = part.read(rows, columns), grey[down][:, across]
+            return brightness if values.ndim == 2 else values + (brightness - values @ THIRDS)[..., None]
+
+        return replace(part, read=read)
 
     def sample(self) -> np.ndarray:
         """Enough finite values for statistics."""
@@ -107,6 +122,16 @@ def automatic_levels(picture: Picture) -> Levels:
     if high <= low:
         low, high = min(float(values.min()), 0), float(values.max())
     return low, (low + 1.1 * (high - low) if high > low else low + 1)  # restoring raises the peaks
+
+
+def thumbnail_of(array: np.ndarray, side: int) -> QImage:
+    """From black to its largest value, within a square of this side."""
+    step = math.ceil(max(array.shape) / MOST_THUMBNAIL_SIDE)
+    image = Picture.of(array).rendered(step, (0, float(np.abs(array).max()) or 1))
+    # Shrinking averages, or a mask's lines would alias; enlarging keeps a kernel's pixels square.
+    modes = Qt.TransformationMode
+    mode = modes.SmoothTransformation if max(image.width(), image.height()) > side else modes.FastTransformation
+    return image.scaled(side, side, Qt.AspectRatioMode.KeepAspectRatio, mode)
 
 
 def marks(mask: np.ndarray, step: int, colour: QColor) -> QImage:

@@ -2,6 +2,7 @@
 
 import html
 import math
+import textwrap
 
 import numpy as np
 from PySide6.QtCore import QLineF, Qt, QTimer, Signal
@@ -17,6 +18,7 @@ from explorer.window.widgets.small import button
 
 # isort: split
 
+LEGEND_LETTERS = 24
 PLAY_MS = 600
 PROFILE_POINTS = 400
 
@@ -108,7 +110,7 @@ class Profile(Figure):
         super().__init__("Line profile")
         self._lens = lens
         self._pictures: list[tuple[str, Picture]] = []
-        self.plot = self.add_plot(x="Pixels from the round end", y="Value")
+        self.plot = self.add_plot(x="Pixels from ●", y="Value")
         self._legend = self.add_legend(self.plot)
         self.curves = [self.plot.plot(connect="finite") for _ in range(3)]
         lens.line_moved.connect(self.request_redraw)
@@ -132,7 +134,6 @@ class Profile(Figure):
             values = np.array([np.nan if value is None else value.sum() / value.size for value in found])
             if np.isfinite(values).any():
                 curve.setData(along * line.length(), values, pen=theme.stroke(colour))
-                self._legend.addItem(curve, html.escape(label[:18]))
+                self._legend.addItem(curve, html.escape(textwrap.shorten(label, LEGEND_LETTERS, placeholder="…")))
         self.plot.getViewBox().autoRange()
-        (_, _), (low, high) = self.plot.viewRange()
-        self.plot.setYRange(low, high + 0.4 * (high - low), padding=0)  # room for the legend
+        self.plot.restyle()

@@ -4,7 +4,8 @@ import math
 from typing import Any
 
 import numpy as np
-from PySide6.QtGui import QColor, QFontMetrics
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QFontMetrics
 from PySide6.QtWidgets import QApplication
 
 # isort: split
@@ -12,6 +13,8 @@ import pyqtgraph as pg
 
 from explorer.window.widgets import theme
 
+LABEL_GAP = 3
+LEGEND_ROW = 1  # of a PlotItem's layout, where a top axis would be
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -43,6 +46,11 @@ class Axis(pg.AxisItem):
         self.whole = False  # whether ticks fall on whole numbers only
         self.enableAutoSIPrefix(False)
         self.setStyle(tickTextOffset=4, hideOverlappingLabels=30, textFillLimits=[(0, 1)])
+
+    def resizeEvent(self, event: Any = None) -> None:
+        super().resizeEvent(event)
+        if self.orientation == "left" and self.label is not None:
+            self.label.moveBy(-LABEL_GAP, 0)  # pyqtgraph lets it touch the numbers
 
     def tickValues(self, minVal: float, maxVal: float, size: float) -> list[tuple[float, list[float]]]:
         low, high = sorted((minVal, maxVal))
@@ -77,6 +85,7 @@ class Axis(pg.AxisItem):
 class Plot(pg.PlotItem):
     def __init__(self) -> None:
         super().__init__(axisItems={side: Axis(side) for side in ("left", "bottom")}, enableMenu=False)
+        self._legend_for: object = None
         self.hideButtons()
         self.setMouseEnabled(False, False)
         self.showGrid(True, True, 0.12)
@@ -88,6 +97,33 @@ class Plot(pg.PlotItem):
         super().setTitle(title, **style)
         if title is not None:
             self.layout.setRowFixedHeight(0, QFontMetrics(QApplication.font()).height() + 8)
+
+    def add_legend(self) -> pg.LegendItem:
+        """It stands above the curves, and so covers none."""
+        self.legend = legend = pg.LegendItem(verticalSpacing=-8, horSpacing=2, frame=False)
+        legend.setParentItem(self)
+        legend.layout.setContentsMargins(0, 0, 0, 0)
+        legend.setEnabled(False)  # or it could be dragged away, and a click would hide a curve
+        self.vb.sigResized.connect(self.place_legend)
+        return legend
+
+    def place_legend(self) -> None:
+        """In as few rows as the width allows."""
+        if (legend := self.legend) is None:
+            return
+        if (
+            wanted := (self.width(), [(label.text, label.itemRect()) for _, label in legend.items])
+        ) != self._legend_for:
+            self._legend_for = wanted
+            for rows in range(1, len(legend.items) + 1):
+                legend.setColumnCount(math.ceil(len(legend.items) / rows))
+                legend.layout.activate()
+                legend.resize(legend.layout.effectiveSizeHint(Qt.SizeHint.MinimumSize))
+                if legend.width() <= self.width():
+                    break
+            self.layout.setRowFixedHeight(LEGEND_ROW, legend.height() if legend.items else 0)
+        left = min(self.vb.geometry().center().x() - legend.width() / 2, self.width() - legend.width())
+        legend.setPos(max(left, 0), self.vb.geometry().top() - legend.height())
 
     def restyle(self) -> None:
         colours, small = theme.current(), theme.small_font()
@@ -103,9 +139,7 @@ class Plot(pg.PlotItem):
             axis.setLabel(axis.labelText, color=colours.text, **{"font-size": size})
             axis.resizeEvent()  # centres the label
         if self.legend is not None:
-            veil = QColor(colours.surface)
-            veil.setAlpha(215)
-            self.legend.setBrush(veil)
             self.legend.opts.update(labelTextColor=colours.text, labelTextSize=small_size)
             for _, label in self.legend.items:
                 label.setText(label.text, color=colours.text, size=small_size)
+            self.place_legend()

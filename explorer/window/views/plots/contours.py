@@ -1,12 +1,13 @@
 """Filled contours of a landscape with cliffs, with their levels written on them."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from contourpy import contour_generator
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPainterPath, QPen
+from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPainterPath, QPen, QTransform
 
 # isort: split
 import pyqtgraph as pg
@@ -16,7 +17,7 @@ from explorer.window.views.plots.axis import number_text
 from explorer.window.widgets import theme
 
 Label = tuple[str, np.ndarray, QColor]  # a level's number, the points of its line, and the band inside it
-LABEL_PLACES = 24  # tried along each line
+LABEL_PLACES = sorted(np.linspace(0, 1, 16), key=lambda part: abs(part - 0.5))  # along a line, in the order tried
 
 
 def band_colours(count: int) -> list[QColor]:
@@ -38,6 +39,8 @@ class Contours(pg.GraphicsObject):
         self.labels: list[Label] = []
         self.kept_clear: list[QPointF] = []  # where markers stand
         self.crossing: QPointF | None = None  # of two lines that lie over the contours
+        self._placed: list[tuple[str, QRectF, QColor]] = []
+        self._placed_for: object = None
         self._bounds = QRectF()
         self.setZValue(-10)
 
@@ -45,6 +48,7 @@ class Contours(pg.GraphicsObject):
         self, xs: np.ndarray, ys: np.ndarray, values: np.ndarray, tried: np.ndarray, bands: Bands | None
     ) -> None:
         self.prepareGeometryChange()
+        self._placed_for = None
         self.shapes, self.labels, self._bounds = [], [], QRectF()
         if bands is not None and min(values.shape) > 1:
             depth = np.ma.masked_invalid(bridged(xs, ys, bands.depth(values), tried))
@@ -76,34 +80,40 @@ class Contours(pg.GraphicsObject):
         self._write_levels(painter)
 
     def _write_levels(self, painter: QPainter) -> None:
-        """Each on its line, wherever it covers no marker, line or other number."""
         to_screen, font = painter.transform(), theme.small_font()
-        metrics, room = QFontMetricsF(font), to_screen.mapRect(self._bounds)
-        reach = QPointF(1, 1) * metrics.height()
+        if (to_screen, font) != self._placed_for:
+            self._placed_for, self._placed = (to_screen, font), list(self._place_levels(to_screen, QFontMetricsF(font)))
+        painter.resetTransform()
+        painter.setFont(font)
+        for text, box, colour in self._placed:
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(colour)
+            painter.drawRoundedRect(box, 3, 3)
+            painter.setPen(QColor("black" if colour.lightnessF() > 0.52 else "white"))
+            painter.drawText(box, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextDontClip, text)
+
+    def _place_levels(self, to_screen: QTransform, metrics: QFontMetricsF) -> Iterator[tuple[str, QRectF, QColor]]:
+        """Each on its line, wherever it covers no marker, line or other number."""
+        room, reach = to_screen.mapRect(self._bounds), QPointF(1, 1) * metrics.height()
         taken = [QRectF(to_screen.map(point) - reach, to_screen.map(point) + reach) for point in self.kept_clear]
         if self.crossing is not None:
             at = to_screen.map(self.crossing)
-            taken += [QRectF(room.left(), at.y(), room.width(), 1), QRectF(at.x(), room.top(), 1, room.height())]
-        painter.resetTransform()
-        painter.setFont(font)
+            taken += [
+                QRectF(room.left(), at.y() - 2, room.width(), 4),
+                QRectF(at.x() - 2, room.top(), 4, room.height()),
+            ]
         for text, line, colour in self.labels:
             box = QRectF(0, 0, metrics.horizontalAdvance(text) + 4, 0.85 * metrics.height())
             for x, y in _from_the_middle(line):
                 box.moveCenter(to_screen.map(QPointF(x, y)))
-                if room.contains(box) and not any(box.adjusted(-4, -2, 4, 2).intersects(each) for each in taken):
-                    taken.append(box)
-                    painter.setPen(Qt.PenStyle.NoPen)
-                    painter.setBrush(colour)
-                    painter.drawRoundedRect(box, 3, 3)
-                    painter.setPen(QColor("black" if colour.lightnessF() > 0.52 else "white"))
-                    painter.drawText(box.adjusted(-9, -9, 9, 9), Qt.AlignmentFlag.AlignCenter, text)
+                if room.contains(box) and not any(map(box.intersects, taken)):
+                    taken.append(box.adjusted(-4, -2, 4, 2))
+                    yield text, box, colour
                     break
 
 
 def _from_the_middle(line: np.ndarray) -> np.ndarray:
-    """Points along a line, those in its middle first."""
-    parts = np.array(sorted(np.linspace(0, 1, LABEL_PLACES), key=lambda part: abs(part - 0.5)))
-    return np.transpose([np.interp(parts, np.linspace(0, 1, len(line)), each) for each in line.T])
+    return np.transpose([np.interp(LABEL_PLACES, np.linspace(0, 1, len(line)), each) for each in line.T])
 
 
 def path_pen() -> QPen:

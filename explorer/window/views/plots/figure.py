@@ -1,6 +1,7 @@
 """The base of every plot: themed, and redrawn at a bounded rate."""
 
 import html
+from collections.abc import Iterator
 from typing import Any
 
 from PySide6.QtCore import QDeadlineTimer, QObject, QPointF, QRectF, QSize, Qt, QTimer, Signal
@@ -20,6 +21,7 @@ import pyqtgraph as pg
 from explorer.window.views.plots.axis import Plot
 from explorer.window.widgets import theme
 
+STEP_MS = 1
 SECOND_CLICK_MS = 250
 LEAST_WIDTH = 14  # in line heights
 LIVE_PACE_MS = 400  # for plots that follow a search, which they would otherwise slow down
@@ -72,6 +74,9 @@ class Figure(pg.GraphicsLayoutWidget):
         self._pace_ms, self._rested = pace_ms, QDeadlineTimer(0)
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self._redraw_if_shown)
+        self._steps: Iterator[None] = iter(())  # that are left of the redraw under way
+        self._stepping = QTimer(self, interval=STEP_MS)
+        self._stepping.timeout.connect(self.step)
         self.setAccessibleName(name)
         self.setBackground(theme.current().surface)
         self.ci.setContentsMargins(6, 4, 12, 6)
@@ -99,9 +104,7 @@ class Figure(pg.GraphicsLayoutWidget):
         return plot
 
     def add_legend(self, plot: Plot) -> pg.LegendItem:
-        legend = plot.addLegend(offset=(-6, 6), verticalSpacing=-6)
-        plot.restyle()
-        return legend
+        return plot.add_legend()
 
     def parts(self) -> dict[str, Plot]:
         """The plots that could be shown alone, by name."""
@@ -128,17 +131,39 @@ class Figure(pg.GraphicsLayoutWidget):
     def redraw(self) -> None:
         """Bring the items up to date, taking colours from `theme` afresh."""
 
+    def redraw_in_steps(self) -> Iterator[None]:
+        """A figure that is slow to redraw yields between its parts, and the window answers meanwhile."""
+        self.redraw()
+        yield from ()
+
     def request_redraw(self) -> None:
         self._stale = True
-        if self.isVisible() and not self._timer.isActive():
+        if self.isVisible() and not self._timer.isActive() and not self._stepping.isActive():
             self._timer.start(self._rested.remainingTime())
 
     def refresh(self) -> None:
         """Redraw now."""
+        self.begin_redraw()
+        while self.step():
+            pass
+
+    def begin_redraw(self) -> None:
         self._timer.stop()
         self._stale = False
-        self.redraw()
+        self._steps = self.redraw_in_steps()
+        self._stepping.start()
+
+    def step(self) -> bool:
+        """Whether there are more."""
+        for _ in self._steps:
+            return True
+        self._stepping.stop()
+        for plot, _, _ in self._parts.values():
+            plot.place_legend()
         self._rested.setRemainingTime(self._pace_ms)
+        if self._stale:
+            self.request_redraw()
+        return False
 
     def set_message(self, text: str) -> None:
         """Show `text` in place of the plots, until it is set to ""."""
@@ -203,7 +228,8 @@ class Figure(pg.GraphicsLayoutWidget):
 
     def _redraw_if_shown(self) -> None:
         if self._stale and self.isVisible():
-            self.refresh()
+            self.begin_redraw()
+            self.step()
 
     def _follow_theme(self) -> None:
         self.restyle()

@@ -1,6 +1,7 @@
 """The landscape: contours over one pair of PnP's parameters or all six, filling in as results arrive."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from PySide6.QtCore import QEvent, QMargins, QPointF, Qt, Signal
@@ -57,7 +58,7 @@ class Planes(Figure):
     def parts(self) -> dict[str, Plot]:
         return {"-".join(plot.pair): plot for plot in self.plots}
 
-    def redraw(self) -> None:
+    def redraw_in_steps(self) -> Iterator[None]:
         results, centre = self.results, self.centre
         if results is None or centre is None:
             self.set_message(
@@ -65,11 +66,14 @@ class Planes(Figure):
             )
             return
         self._arrange()
-        planes = [plane(results.evaluations, centre, pair) for pair in self.pairs]
         criterion = results.summary.criterion if results.summary else "gcv"
         tried = search_path(results.evaluations, criterion)
         path = _improvements(tried, criterion)
-        is_bare = results.finished and not tried and all(len(each.points) < 2 for each in planes)
+        is_bare = (
+            results.finished
+            and not tried
+            and all(len(plane(results.evaluations, centre, pair).points) < 2 for pair in self.pairs)
+        )
         self.set_message("Only one point of this plane is known. A search fills it in." if is_bare else "")
         names = self.runs.featured(criterion, *{self.value} - {*METRICS})
         if self.scored_by in self.runs.names:
@@ -77,12 +81,15 @@ class Planes(Figure):
         judges = {name: judge_of(name, self.scored_by) for name in names}
         manual = results.picks["manual"].evaluation if "manual" in results.picks else None
         pick = results.picks["result"].evaluation
-        for plot, each in zip(self.plots, planes, strict=True):
-            bands = self._bands(each, tried)
-            plot.draw(each, self.value, bands, judges, {"manual": manual, "result": pick}, small=len(planes) > 1)
+        is_many = len(self.plots) > 1
+        for plot in self.plots:
+            if is_many:
+                yield
+            bands = self._bands(each := plane(results.evaluations, centre, plot.pair), tried)
+            plot.draw(each, self.value, bands, judges, {"manual": manual, "result": pick}, small=is_many)
             plot.draw_search(tried, path, self.value, bands)
             plot.frame([centre, *(each.parameters for each in tried)])
-        levels = OWN_LEVELS if len(planes) > 1 else level_texts(bands) if bands else ()
+        levels = OWN_LEVELS if is_many else level_texts(bands) if bands else ()
         self.key.set_contents(self._marks(has_path=len(path) > 1), LABELS[self.value], levels)
 
     def _bands(self, plane: Plane, tried: list[Evaluation]) -> Bands | None:

@@ -147,7 +147,9 @@ class PlanePlot(Plot):
                 self.getAxis(side).resizeEvent()  # centres it
 
     def _points(self, evaluations: list[Evaluation]) -> np.ndarray:
-        return np.array([self.point(each.parameters) for each in evaluations]).reshape(-1, 2)
+        return np.transpose(
+            [placed(axis, [getattr(each.parameters, axis) for each in evaluations]) for axis in self.pair]
+        )
 
     def _nodes(self) -> tuple[np.ndarray, np.ndarray]:
         assert self.plane is not None

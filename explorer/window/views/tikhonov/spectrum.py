@@ -41,10 +41,10 @@ def signal_lines(signals: Mapping[str, np.ndarray]) -> dict[str, tuple[np.ndarra
 
 
 def frame_signals(plot: Plot, signals: Mapping[str, np.ndarray]) -> None:
-    """A range that stays put when a solution blows up, with room on top for the legend."""
+    """A range that stays put when a solution blows up."""
     steady = np.concatenate([signals[name] for name in ("sharp", "measured") if name in signals] or [*signals.values()])
     low, span = steady.min(), np.ptp(steady) or 1
-    plot.setYRange(low - 0.1 * span, low + 1.4 * span, padding=0)
+    plot.setYRange(low - 0.1 * span, low + 1.1 * span, padding=0)
 
 
 class _Following(Figure):
@@ -63,7 +63,7 @@ class Filters(_Following):
         super().__init__("Filter factors and Picard plot")
         self.factors = self.add_plot(0, 0, "Filter factors", INDEX, "Share kept, φ", name="factors")
         self.picard = self.add_plot(0, 1, "Picard plot", INDEX, "Median size", log_y=True, name="picard")
-        self.add_legend(self.picard).setColumnCount(2)
+        self.add_legend(self.picard)
         self.factors.setYRange(0, 1, padding=0.04)
         self.setToolTip(
             "φ = |c|² / (|c|² + Σ λ²|s|²) is the share of each component that the solution keeps. Where the data level "
@@ -81,7 +81,7 @@ class Filters(_Following):
             draw_lines(self.picard, table["index"], dict(reversed(lines.items())))
             low, high = np.log10(np.array([table["c"].min(), table["naive"].max()]).clip(1e-12))
             low = min(low, np.log10(table["data"].min().clip(1e-12)))
-            self.picard.setYRange(low, max(high, 0) + 0.35 * (max(high, 0) - low), padding=0.03)
+            self.picard.setYRange(low, max(high, 0), padding=0.03)
 
 
 class Signals(_Following):
@@ -92,7 +92,7 @@ class Signals(_Following):
         self.profile = self.add_plot(0, 0, "This row of the image", "Column", "Value", name="profile")
         self.alone = self.add_plot(0, 1, "The row alone: 1-D deconvolution", "Sample", "Value", name="alone")
         for plot in (self.profile, self.alone):
-            self.add_legend(plot).setColumnCount(4)
+            self.add_legend(plot)
         self.setToolTip(
             "On the right the row is blurred sideways, given as much noise, and restored at the slider's λ: in "
             "standard form by SVD, and on first differences by GSVD. Without a truth, the restored row counts as sharp."
