@@ -14,6 +14,7 @@ from engine.files.journal import Journal, states_of
 from engine.files.outputs import check_outputs, fitted_name
 from engine.files.text import write_csv
 from engine.files.writing import OUTPUT_ENDINGS, PICTURES, is_series, save_result
+from engine.finding.job import find_model
 from engine.methods.steps import relayed
 from engine.reading.endings import FORMATS as INPUT_FORMATS
 from engine.reading.endings import ending, stem
@@ -25,6 +26,7 @@ from engine.stacks.slices import Stack, notes_on_all, open_axes, overall_scores,
 SUMMARY = "summary.csv"
 SPARE_SUMMARIES = 20  # names to try while a spreadsheet holds the others open
 FORMATS = (".png", ".tif", ".npy", ".mat", ".cfl", ".nii", ".nii.gz", ".dcm", ".fits")
+_LEADER = "leader"  # in the journal: the scene whose kernel serves for all
 # For formats that cannot be written, or not without loss.
 _STAND_INS = {"picture": ".png", "heif": ".png", "camera": ".png", "dicom": ".dcm", "nifti": ".nii", "fits": ".fits"}
 
@@ -37,7 +39,7 @@ class _Source(NamedTuple):
     series: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Batch:
     recipe: Recipe
     settings: Settings
@@ -45,6 +47,7 @@ class _Batch:
     output_ending: str | None
     previous: Scene | None
     tunes_each: bool
+    one_kernel: bool
     inputs: list[str]
 
 
@@ -56,11 +59,13 @@ def restore_folder(
     output_ending: str | None = None,
     previous: Scene | None = None,
     tunes_each: bool = False,
+    one_kernel: bool = False,
 ) -> Iterator[Progress]:
     """Run each file as `recipe`'s source, and yield one row for it: "restored", or "skipped" with the cause.
 
     `previous` supplies a kernel or a mask that was drawn, or whose file is gone. `tunes_each` is for files of several
-    slices. What an interrupted run of the same kind had restored is not restored again.
+    slices. With `one_kernel`, what is found for `previous`, or for the first file that shows a blur, holds for all.
+    What an interrupted run of the same kind had restored is not restored again.
     """
     from engine.tuning import warm_up
 
@@ -77,11 +82,13 @@ def restore_folder(
     wants_volumes = output_ending not in PICTURES and "slice" not in recipe.choices
     sources = _with_series(files) if wants_volumes else [_Source(path.name, path) for path in files]
     settings = replace(settings, region=None)  # each image has its own informative part
-    batch = _Batch(recipe, settings, out, output_ending, previous, tunes_each, [*map(str, files), *shared])
+    batch = _Batch(recipe, settings, out, output_ending, previous, tunes_each, one_kernel, [*map(str, files), *shared])
     table = _free_summary(out, batch.inputs)
     drawn = [each.array.tobytes() for role, each in (previous.inputs if previous else {}).items() if role != "source"]
     states = states_of([*shared, settings.denoiser])
-    journal = Journal(out / "folder", (recipe, settings, output_ending, tunes_each, states, drawn))
+    journal = Journal(out / "folder", (recipe, settings, output_ending, tunes_each, one_kernel, states, drawn))
+    if _LEADER in journal:
+        batch.previous = journal.get(_LEADER, Scene)
     warm_up(settings)
 
     rows: list[Row] = []
@@ -92,6 +99,8 @@ def restore_folder(
             if not (outcome and (out / outcome["output"]).exists()):
                 label = f"{source.name} ({index + 1} of {len(sources)})"
                 outcome = yield from _as_part(_restore(batch, source, name), label, index, len(sources))
+                if batch.previous is not previous and _LEADER not in journal:
+                    journal.add(_LEADER, batch.previous)
                 journal.add(key, outcome)
         except Exception as error:  # one file must not cost the night's run
             if isinstance(error, InputError) and str(error).startswith(f"{recipe.kernel}:"):
@@ -110,13 +119,18 @@ def _restore(batch: _Batch, source: _Source, name: str) -> Generator[Progress, N
     recipe = replace(batch.recipe, source=str(source.path), truth=None)
     if source.series:
         recipe = replace(recipe, choices=recipe.choices | {"array": source.series})
-    scene = load_scene(recipe, batch.previous)
+    scene = load_scene(recipe, batch.previous, shares_finding=batch.one_kernel)
     stack, results = Stack(open_axes(scene), batch.settings, batch.tunes_each), Results()
     end = batch.output_ending or _ending_for(source.path, recipe, bool(stack.sizes))
     target = batch.out / fitted_name(name, "-restored" if source.series and end == ".dcm" else f"-restored{end}")
     if not is_series(target, source.path):
         check_outputs([target], batch.inputs)
 
+    if scene.finding is None:
+        job = find_model(scene, batch.settings)
+        scene = yield from relayed(job, lambda update: Progress(update.activity, 0))
+        if batch.one_kernel and scene.finding and not scene.finding.warning:
+            batch.previous = scene
     if stack.sizes:
         run = StackFile(scene, stack, target)
         yield from (Progress(step.activity, step.fraction) for step in run.steps(results))

@@ -16,7 +16,8 @@ from engine.files.atomic import atomic_write
 from engine.files.batches import NOISE, Progress, Row, make_folder
 from engine.files.outputs import check_outputs
 from engine.files.palette import MARKS
-from engine.files.text import write_csv, write_json
+from engine.files.reports import write_json
+from engine.files.text import write_csv
 from engine.models import model_named
 from engine.problem import Borders, Region
 from engine.reading.arrays import naming

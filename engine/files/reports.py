@@ -20,12 +20,13 @@ from engine.files.text import write_csv, write_text
 from engine.files.workspace import Workspace
 from engine.judging.standings import Standing, standings
 from engine.problem import size_text
-from engine.records import Evaluation, Results
+from engine.records import Evaluation, Finding, Results
 from engine.scene import Scene
 from engine.settings import LABELS, METHODS, METRICS
 from engine.stacks.slices import Stack, notes_on_all, overall_scores, source_of, warning_on
 
 PAGE, FINE_PAGE = Page(font_size=7, dpi=180), Page(font_size=7, dpi=300)
+THUMBNAIL_SIDE = 15  # pixels, at least
 FINE_FROM = 1000  # pixels across a row of images
 
 
@@ -47,9 +48,30 @@ def report(workspace: Workspace, seconds: float | None = None) -> dict[str, Any]
         "picks": {each.key[1]: _pick_record(each) for each in standings(settings.method, results, settings.metric)},
         "input": asdict(workspace.scene.recipe),
         "input_notes": workspace.scene.notes,
+        "finding": _finding_record(workspace.scene.finding) if workspace.scene.finding else None,
         "settings": asdict(settings),
         "scale": abs(source_of(workspace.scene).units.scale),
         **(_stack_record(workspace.scene, workspace.whole_stack) if workspace.whole_stack else {}),
+    }
+
+
+def _finding_record(finding: Finding) -> dict[str, Any]:
+    candidates = [
+        {
+            "label": each.label,
+            "spec": each.spec,
+            "light": each.light,
+            "heldout": each.error,
+            "kernel": each.kernel.tolist(),
+        }
+        for each in finding.proposals
+    ]
+    return {
+        **candidates[finding.chosen],
+        "reason": finding.sentence,
+        "left_alone": bool(finding.warning) and finding.tried is None,
+        "region": finding.region,
+        "candidates": candidates,
     }
 
 
@@ -101,6 +123,7 @@ def save_html(path: str | Path, workspace: Workspace, comparison: Comparison | N
         comparison=comparison,
         figure=_data_address(comparison, FINE_PAGE if is_fine else PAGE),
         plots=plots,
+        kernels=[_thumbnail(each.kernel) for each in scene.finding.proposals] if scene.finding else [],
         command=command,
     )
     write_text(path, page)
@@ -145,5 +168,17 @@ def _finite(values: Mapping[str, float]) -> dict[str, float | None]:
     return {name: float(value) if math.isfinite(value) else None for name, value in values.items()}
 
 
+def _thumbnail(kernel: np.ndarray) -> str:
+    import imageio.v3 as iio
+
+    side = max(*kernel.shape, THUMBNAIL_SIDE)
+    square = np.pad(kernel.clip(0), [((side - size) // 2, (side - size + 1) // 2) for size in kernel.shape])
+    return _embedded(iio.imwrite("<bytes>", np.uint8(255 * square / square.max()), extension=".png"))
+
+
+def _embedded(png: bytes) -> str:
+    return "data:image/png;base64," + base64.b64encode(png).decode()
+
+
 def _data_address(drawing: Drawing, page: Page) -> str:
-    return "data:image/png;base64," + base64.b64encode(render(drawing, page).content).decode()
+    return _embedded(render(drawing, page).content)

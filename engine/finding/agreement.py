@@ -8,7 +8,6 @@ import numpy as np
 from engine.finding.contest import Contest, Entrant, Step
 from engine.finding.judge import CELL, Judge, lead
 from engine.finding.picture import Picture
-from engine.methods.steps import relayed
 from engine.problem import Region
 from engine.records import Update
 
@@ -29,11 +28,8 @@ def disagrees(
     for index, region in enumerate(islice(others, OTHER_REGIONS)):
         judge, cells = Judge(whole.part(region), contest.denoiser, contest.seed), []
         for proposal in (winner.proposal, unblurred.proposal):
-            steps = judge.score(proposal.kernel, proposal.light)
-            score = yield from relayed(
-                steps, lambda passes: Update("Checking other parts", index / OTHER_REGIONS, passes=passes)
-            )
-            cells.append(score.cells)
+            waiting = Update("Checking other parts", index / OTHER_REGIONS)
+            cells.append((yield from judge.score(proposal.kernel, proposal.light, waiting)).cells)
         votes += _votes(*cells)
     import os
 

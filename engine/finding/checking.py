@@ -6,9 +6,9 @@ from engine.denoisers.denoiser import Denoiser
 from engine.finding.contest import Contest, Step
 from engine.finding.judge import lead
 from engine.finding.picture import Picture
-from engine.finding.wording import why_changed
+from engine.finding.wording import REFINED, why_changed
 from engine.methods.regions import REGION_SIDE, choose_region
-from engine.methods.steps import within
+from engine.methods.steps import held_at
 from engine.models.blur.kernels import turn_kernel
 from engine.problem import Region
 from engine.records import Finding, Questions
@@ -26,18 +26,18 @@ def checked(
     contest = Contest(picture, region, denoiser, seed)
     best = given = yield from contest.enter(GIVEN, questions.kernel, questions.lights[0])
     for light in questions.lights[1:]:
-        other = yield from within(contest.enter_in(light, given), 0.2, 0.2)
+        other = yield from held_at(0.2, contest.enter_in(light, given))
         best = other if other.error < best.error else best
     if questions.may_turn and (kernel := turn_kernel(questions.kernel)).shape <= contest.part.shape:
-        turned = yield from within(contest.enter(TURNED, kernel, best.proposal.light), 0.4, 0.4)
+        turned = yield from held_at(0.4, contest.enter(TURNED, kernel, best.proposal.light))
         if turned.error < CLEAR_GAIN * best.error and lead(turned.score.cells, best.score.cells) > CLEAR_LEAD:
             for light in questions.lights:
-                yield from within(contest.enter_in(light, turned), 0.5, 0.5)
+                yield from held_at(0.5, contest.enter_in(light, turned))
             best = contest.best(lambda each: each.proposal.label == TURNED)
     is_turned = best.proposal.label == TURNED
     if questions.refines:
-        kernel = yield from within(contest.refine(best.proposal.kernel, best.proposal.light), 0.6, 0.6)
-        refined = yield from within(contest.enter("Refined", kernel, best.proposal.light), 0.9, 0.9)
+        kernel = yield from held_at(0.6, contest.refine(best.proposal.kernel, best.proposal.light))
+        refined = yield from held_at(0.9, contest.enter(REFINED, kernel, best.proposal.light))
         best = refined if refined.error < best.error else best
     reason = why_changed(best.proposal, given.proposal, is_turned, questions.refines)
     return replace(contest.finding(best, given), reason=reason, wanted_region=wanted)

@@ -48,7 +48,7 @@ class Contest:
             if earlier.proposal.light == light and np.array_equal(earlier.proposal.kernel, kernel):
                 return earlier
         activity = f"Testing on hidden pixels: {label}"
-        score = yield from relayed(self.judge.score(kernel, light), lambda passes: Update(activity, 0, passes=passes))
+        score = yield from self.judge.score(kernel, light, Update(activity, 0))
         proposal = Proposal(label, kernel, light, score.error, shape.spec if shape else "")
         self.entrants.append(Entrant(proposal, score, shape))
         is_ahead = self.best() is self.entrants[-1]
@@ -61,9 +61,6 @@ class Contest:
         """A kernel that was estimated pixel by pixel."""
         kernel = trimmed(framed(kernel, min(reach_of(kernel), (min(self.part.shape) - 1) // 2)))
         return self.enter(f"{label}, {extent_of(kernel)} pixels", kernel, light)
-
-    def enter_refined(self, kernel: np.ndarray, light: Light, start: Entrant) -> Step[Entrant]:
-        return self.enter_free("Refined", kernel, light)
 
     def enter_shape(self, shape: Shape, light: Light) -> Step[Entrant | None]:
         """None if the picture is too small for it."""

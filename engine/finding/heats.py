@@ -1,7 +1,6 @@
-"""Free-form kernels from many starts. No one start suits every picture, so they race at half size, where it is cheap."""
+"""Free-form kernels from many starts. No one start suits every picture, so they first race at half size."""
 
 from collections.abc import Generator, Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -20,14 +19,15 @@ SHALLOWEST, DEEPEST, COARSEST_SIDE = 5, 10, 21  # of the starts; and the fewest 
 WEIGHT, WEIGHT_GROWTH = 8e-3, 1.4  # at the shallowest start, and from one to the next
 MILD = Draft.blob(3, 3e-3, 3, 0.5)  # for a blur of a few pixels, which half size hides
 JUDGED_SIDE, JUDGED_EXTENTS = (160, 288), 3  # at half size
-AGAIN_FROM, AGAIN_WEIGHTS = 12, (4e-3, 1.2e-2)  # the leader starts anew where it spans this many pixels
-FINALISTS, CLOSE = 2, 1.03  # a second one must be this close to the first
+AGAIN_FROM, AGAIN_WEIGHT = 12, 5e-3  # the leader starts anew where it spans this many pixels
+MILD_UP_TO = 12  # the leader's extent
+CLOSE = 1.08  # a second finalist must be this close to the first
 ACTIVITY = "Following the edges, coarse to fine"
 
 
 def free_forms(
     picture: Picture, middle: Region, lights: tuple[Light, ...], denoiser: Denoiser, seed: int
-) -> Step[list[np.ndarray]]:
+) -> Step[list[Draft]]:
     search = EdgeSearch(picture, middle, denoiser)
 
     def followed(drafts: list[Draft], depth: int) -> Step[list[Draft]]:
@@ -42,13 +42,15 @@ def free_forms(
         side = int(np.clip(JUDGED_EXTENTS * max(extent_of(each.kernel) for each in drafts), *JUDGED_SIDE))
         judge = Judge(picture.part(window(picture.shape, middle, 2 * side)).halved(), denoiser, seed)
         errors = yield from within(_errors(judge, drafts), 0.45, 0.65)
-        drafts += yield from within(followed(_again(drafts[np.argmin(errors)]), HALF_SIZE), 0.65, 0.72)
+        drafts += yield from within(followed(_again(drafts[np.argmin(errors)], lights), HALF_SIZE), 0.65, 0.72)
         errors += yield from within(_errors(judge, drafts[len(errors) :]), 0.72, 0.78)
-        ranked = np.argsort(errors)[:FINALISTS]
-        finalists = [drafts[each].at(HALF_SIZE - 1) for each in ranked if errors[each] <= CLOSE * min(errors)]
-    if not finalists or extent_of(finalists[0].kernel) <= 2 * AGAIN_FROM / STEP:
+        first, *others = (drafts[each] for each in np.argsort(errors) if errors[each] <= CLOSE * min(errors))
+        others.sort(key=lambda each: each.light == first.light)  # which light it is shows better at full size
+        finalists = [each.at(HALF_SIZE - 1) for each in (first, *others[:1])]
+    if not finalists or extent_of(finalists[0].kernel) <= MILD_UP_TO:
         finalists.append(MILD._replace(light=lights[0]))
-    return [trimmed(each.kernel) for each in (yield from within(followed(finalists, 0), 0.78, 1))]
+    finished = yield from within(followed(finalists, 0), 0.78, 1)
+    return [each._replace(kernel=trimmed(each.kernel)) for each in finished]
 
 
 def _starts(picture: Picture, lights: tuple[Light, ...]) -> Iterator[Draft]:
@@ -61,21 +63,18 @@ def _starts(picture: Picture, lights: tuple[Light, ...]) -> Iterator[Draft]:
         yield wide._replace(light=lights[(depth + 1) % len(lights)], heeds_glare=True)
 
 
-def _again(leader: Draft) -> list[Draft]:
+def _again(leader: Draft, lights: tuple[Light, ...]) -> list[Draft]:
     """From a coarser scale, where a part that it missed or a ghost that it holds is easily mended."""
     steps = max(round(np.log(extent_of(leader.kernel) / AGAIN_FROM) / np.log(STEP)), 0) + 1
     start = leader._replace(reach=1.5 * len(leader.kernel) / 2).at(leader.depth + steps)
-    return [start._replace(weight=weight) for weight in AGAIN_WEIGHTS]
+    return [start._replace(weight=AGAIN_WEIGHT, light=light) for light in lights]
 
 
 def _errors(judge: Judge, drafts: list[Draft]) -> Step[list[float]]:
     errors = []
     for index, draft in enumerate(drafts):
         waiting = Update("Comparing the first kernels", index / len(drafts))
-        steps = judge.score(trimmed(draft.kernel), "stored")
-        errors.append(
-            (yield from relayed(steps, lambda passes, waiting=waiting: replace(waiting, passes=passes))).error
-        )
+        errors.append((yield from judge.score(trimmed(draft.kernel), draft.light, waiting)).error)
     return errors
 
 

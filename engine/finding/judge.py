@@ -1,6 +1,7 @@
 """Hidden pixels compare accounts of a blur: each gets the same short run, with the same blocks hidden."""
 
 from collections.abc import Generator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +9,11 @@ import numpy as np
 from engine.denoisers.denoiser import Denoiser
 from engine.finding.picture import Picture
 from engine.methods.pnp.trial import trial
+from engine.methods.steps import relayed
 from engine.models.blur.kernels import NO_BLUR
 from engine.models.blur.tuning import HIDDEN_BLOCK, HIDDEN_SPACING, hidden_blocks
 from engine.problem import Light
+from engine.records import Update
 
 CELL = HIDDEN_BLOCK * HIDDEN_SPACING  # pixels a side, with one hidden block's worth of them
 
@@ -29,10 +32,10 @@ class Judge:
         self.picture, self.denoiser = picture, denoiser
         self.hold_out = hidden_blocks(picture.blurred_by(NO_BLUR, "stored").exact & ~picture.glare, seed)
 
-    def score(self, kernel: np.ndarray, light: Light) -> Generator[int, None, Score]:
-        """Yields the denoiser's passes."""
+    def score(self, kernel: np.ndarray, light: Light, waiting: Update) -> Generator[Update, None, Score]:
         model = self.picture.blurred_by(kernel, light)
-        errors, image = yield from trial(model, self.denoiser, self.hold_out, self.picture.sigma)
+        steps = trial(model, self.denoiser, self.hold_out, self.picture.sigma)
+        errors, image = yield from relayed(steps, lambda passes: replace(waiting, passes=passes))
         cells = self.hold_out.weights * np.nan_to_num(np.abs(errors), nan=1e30)
         for axis in (0, 1):
             cells = np.add.reduceat(cells, range(0, cells.shape[axis], CELL), axis)

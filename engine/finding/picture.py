@@ -41,7 +41,7 @@ class Picture:
     @cached_property
     def glare(self) -> np.ndarray:
         """Saturated lights, whose streaks are far dimmer than they should be."""
-        bright = np.atleast_3d(self.problem.measured >= GLARE_FROM * (self.problem.clips_at or np.inf)).any(-1)
+        bright = np.atleast_3d(self.problem.measured).max(-1) >= GLARE_FROM * (self.problem.clips_at or np.inf)
         if not bright.any():
             return bright
         areas, _ = ndimage.label(bright)

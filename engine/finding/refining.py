@@ -49,7 +49,8 @@ def refined(
     total = max(LEAST_NOISE * float(picture.grey.std()) / scaled.scale, NOISE_FACTOR * own, QUIETEST)
     added = (total**2 - own**2) ** 0.5
     schedule = PnpParameters.falling(WEIGHT * total**2, FIRST_TAU * total, LAST_TAU * total, ITERATIONS)
-    kernels, state = [], None
+    kernels: list[np.ndarray] = []
+    state: Iteration | None = None
     for _ in range(ROUNDS // 2):
         drawn = blur.load(random.standard_normal(picture.shape, np.float32)) / scaled.error_gains()
         for noise in (drawn, -drawn):  # so that its traces in the kernel cancel

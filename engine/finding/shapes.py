@@ -121,7 +121,7 @@ def shape_like(kernel: np.ndarray, name: str) -> Shape:
     """The one that spreads its light as far as a free-form kernel does."""
     (short, long), axes = np.linalg.eigh(covariance_of(kernel))
     if name == "motion":
-        return _streak(math.sqrt(12 * (long - short) + 1), *axes[:, 1])
+        return _streak(math.sqrt(12 * (long - short) + 1), *axes[:, 1].tolist())
     return Shape(name, ()).resized((2 if name == "disk" else 1) * math.sqrt(max(short + long, 0) / 2))
 
 

@@ -9,6 +9,7 @@ DISAGREEING = (
     "Choose a region to sharpen only that."
 )
 ONLY_THERE = " Other parts of the picture are blurred otherwise, so only the chosen region is sharpened."
+REFINED = "Refined"
 IN_LIGHT = " in linear light"
 
 
@@ -24,7 +25,7 @@ def why_none(best: Proposal, unblurred: Proposal) -> str:
 
 
 def why_changed(best: Proposal, given: Proposal, is_turned: bool, was_to_refine: bool) -> str:
-    is_refined = best.label == "Refined"
+    is_refined = best.label == REFINED
     changes = {
         "the kernel was the wrong way round, and is turned by 180°": is_turned,
         "the kernel is refined": is_refined,

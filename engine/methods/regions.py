@@ -43,7 +43,7 @@ def choose_region(model: ForwardModel, wanted: Region | None = None) -> Region |
 
 
 def richest_regions(model: ForwardModel, height: int, width: int) -> Iterator[Region]:
-    """Those of this size with the most edges, the richest first. Each overlaps the earlier ones by a quarter at most."""
+    """Those of this size with the most edges, the richest first. No two overlap by more than a quarter."""
     problem, tall, wide = model.problem, height // CELLS, width // CELLS
     rows, columns = problem.shape[0] // tall, problem.shape[1] // wide
     image, untrusted = model.first_image(), model.untrusted_pixels()

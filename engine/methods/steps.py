@@ -38,3 +38,8 @@ def reporting(steps: Steps[T], report: R) -> Generator[R, None, T]:
 def within(job: Generator[Update, None, T], start: float, end: float) -> Generator[Update, None, T]:
     """`job` as the part of a longer one that lies between two fractions of it."""
     return relayed(job, lambda update: replace(update, fraction=start + (end - start) * update.fraction))
+
+
+def held_at(fraction: float, job: Generator[Update, None, T]) -> Generator[Update, None, T]:
+    """`job` as one short step of a longer one."""
+    return within(job, fraction, fraction)

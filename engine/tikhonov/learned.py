@@ -56,7 +56,7 @@ class Learned:
             raise InputError(
                 "a free filter needs periodic borders, reflexive ones with a symmetric kernel, or one coil"
             )
-        return as_image(self.free_filter().apply(model.basis(["identity"]), model.planes()))
+        return model.stored(as_image(self.free_filter().apply(model.basis(["identity"]), model.planes())))
 
 
 def save_learned(path: str | Path, learned: Learned) -> None:

@@ -24,6 +24,8 @@ def register(commands: Commands) -> None:
         "of the results: png, tif, npy, mat, cfl, nii, nii.gz, dcm or fits (default: the input's, where it can be)"
     )
     parser.add_argument("--format", metavar="ENDING", help=meaning)
+    meaning = "estimate the kernel once, from the first file that shows a blur (default: for each file)"
+    parser.add_argument("--one-kernel", action="store_true", help=meaning)
     add_stack_options(parser)
     add_recipe(parser)
     add_method(parser)
@@ -39,7 +41,8 @@ def run(arguments: Namespace) -> int:
     recipe, settings = recipe_from(arguments, arguments.folder), settings_from(arguments)
     ending = arguments.format and f".{arguments.format.lstrip('.')}"
     restored = skipped = 0
-    steps = restore_folder(arguments.folder, arguments.out, recipe, settings, ending, tunes_each=arguments.tune_each)
+    sharing = {"tunes_each": arguments.tune_each, "one_kernel": arguments.one_kernel}
+    steps = restore_folder(arguments.folder, arguments.out, recipe, settings, ending, **sharing)
     for step in shown(steps):
         for row in step.rows:
             if row["status"] == "restored":

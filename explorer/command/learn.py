@@ -33,7 +33,7 @@ def register(commands: Commands) -> None:
     add("images", nargs="+", metavar="IMAGE|FOLDER", help="sharp images, or sample:NAME")
     add("--out", required=True, metavar="FILE.json", help="the learned parameters")
     add_patterns(parser)
-    add_field(add, Recipe, "turn_kernel")
+    add("--turn-kernel", action="store_true", help="turn the kernel by 180 degrees")
     add_field(add, Recipe, "borders")
     add("--pairs", metavar="FOLDER", help="the measurement of each image, under the same name; none is simulated")
     add("--regulariser", action="append", metavar="NAME|FILE", help=REGULARISER_HELP)
@@ -157,6 +157,8 @@ def run_filter(arguments: Namespace) -> None:
     recipe = recipe_from(arguments, arguments.input)
     check_outputs([arguments.out], [arguments.learned, *recipe.files])
     learned, scene = load_learned(arguments.learned), load_scene(recipe)
+    if scene.lacks_kernel:
+        raise InputError(f"{recipe.source}: a learned filter needs the --kernel that it was learned for")
     with naming(arguments.learned):
         image = learned.filtered(scene.problem)
     for note in (*scene.notes, *save_result(arguments.out, image, scene)):

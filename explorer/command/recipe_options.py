@@ -117,7 +117,7 @@ def _kinds_from(arguments: Namespace) -> list[str]:
         own = SHORTHANDS.get(chosen), *model_named(chosen).options
         kinds = [chosen, *(kind for kind in kinds if SHORTHANDS[kind] not in own)]
     if not kinds:
-        return [Recipe.kind]
+        return list(MODELS)
     first, *others = dict.fromkeys(map(_selector, kinds))
     if others:
         raise InputError(f"argument {others[0]}: not allowed with argument {first}")

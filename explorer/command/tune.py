@@ -34,7 +34,7 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "input",
         metavar="INPUT",
-        help="a blurred image or stack, k-space, a folder of DICOM files, or sample:NAME with --simulate",
+        help="a blurred photograph, image or stack, k-space, a folder of DICOM files, or sample:NAME with --simulate",
     )
     parser.add_argument("--truth", metavar="FILE", help="the true image; it only scores the result")
     _add_result(parser)
@@ -42,6 +42,8 @@ def register(commands: Commands) -> None:
     parser.add_argument("--save", metavar="WORKSPACE", help="the whole run as a .pnpx file, also after Ctrl-C")
     meaning = "the mask of the pixels left out as hot, dead or blank: .png, .tif, .npy, .mat, .csv or .txt"
     parser.add_argument("--save-flaws", metavar="FILE", help=meaning)
+    meaning = "the kernel in use, whether estimated or given: .png, .tif, .npy, .mat, .csv or .txt"
+    parser.add_argument("--save-kernel", metavar="FILE", help=meaning)
     add_stack_options(parser)
     add_recipe(parser)
     add_method(parser)
@@ -87,7 +89,7 @@ def _reports(arguments: Namespace) -> list[str | None]:
 
 def run_tune(arguments: Namespace) -> None:
     from engine.files.workspace import Workspace
-    from engine.files.writing import check_result, save_array
+    from engine.files.writing import ARRAY_ENDINGS, check_output, check_result
     from engine.scene import load_scene
     from engine.stacks.slices import Stack, open_axes
 
@@ -98,7 +100,12 @@ def run_tune(arguments: Namespace) -> None:
         raise InputError(
             f"--save-flaws marks the pixels of a measured image, so it has no use for {recipe.model.label}"
         )
-    _check(arguments, [arguments.save, arguments.save_flaws, *_reports(arguments)], inputs, recipe.source)
+    if arguments.save_kernel and "kernel" not in recipe.model.options:
+        raise InputError(f"--save-kernel has no use for {recipe.model.label}, which has no kernel")
+    arrays = [arguments.save_flaws, arguments.save_kernel]
+    _check(arguments, [arguments.save, *arrays, *_reports(arguments)], inputs, recipe.source)
+    for path in filter(None, arrays):
+        check_output(path, ARRAY_ENDINGS)
     scene = load_scene(recipe)
     stack = Stack(sizes, settings, arguments.tune_each) if (sizes := open_axes(scene)) else None
     check_result(arguments.out, scene, sizes, arguments.bits)
@@ -112,10 +119,25 @@ def run_tune(arguments: Namespace) -> None:
             raise InputError(f"{recipe.source}: --region does not lie within its {height}x{width} pixels")
     if recipe.truth and "truth" not in scene.inputs:
         scene = replace(scene, notes=(*scene.notes, f"{recipe.truth} is ignored: a simulated image is its own truth"))
+    _search(arguments, Workspace(scene, settings, stack=stack), settings, arguments.save, is_new=True)
+
+
+def _found(arguments: Namespace, scene: "Scene", settings: Settings, results: Results) -> "Scene":
+    """The scene with what it leaves open found from the data. The cost goes to `results`."""
+    from engine.files.writing import save_array
+    from engine.finding.job import find_model
+
+    def job() -> Job:
+        nonlocal scene
+        scene = yield from find_model(scene, settings)
+
+    results.run(shown(job()))
     if arguments.save_flaws:
         flawed = scene.problem.flawed_pixels()
         save_array(arguments.save_flaws, np.zeros(scene.problem.shape, bool) if flawed is None else flawed)
-    _search(arguments, Workspace(scene, settings, stack=stack), settings, arguments.save)
+    if arguments.save_kernel:
+        save_array(arguments.save_kernel, vars(scene.problem)["kernel"])
+    return scene
 
 
 def run_resume(arguments: Namespace) -> None:
@@ -165,7 +187,9 @@ def _check(arguments: Namespace, outputs: Sequence[str | None], inputs: Sequence
         check_output(arguments.out)
 
 
-def _search(arguments: Namespace, workspace: "Workspace", settings: Settings, save: str | None) -> None:
+def _search(
+    arguments: Namespace, workspace: "Workspace", settings: Settings, save: str | None, is_new: bool = False
+) -> None:
     """Tune, going on from the workspace's results if it has any, and write everything that was asked for."""
     from engine.files import reports
     from engine.files.picks import all_standings, check_table, save_picks
@@ -179,15 +203,17 @@ def _search(arguments: Namespace, workspace: "Workspace", settings: Settings, sa
         check_table(arguments.picks)
     results = workspace.results.setdefault(settings.method, Results())
     workspace.tuned_with[settings.method] = settings
+    warm_up(settings)
+    started = time.perf_counter()
+    if is_new:
+        workspace.scene = scene = _found(arguments, scene, settings, results)
     stack = workspace.whole_stack
     run = StackFile(scene, stack, arguments.out, arguments.bits) if stack else None
-    warm_up(settings)
 
     def add(job: Job) -> None:
         results.run(replace(update, passes=0) for update in shown(job))  # like `seconds`, the cost is the result's
 
     try:
-        started = time.perf_counter()
         if run:
             run_stack(run, results)
         else:

@@ -48,6 +48,7 @@ def problem_so_far(sources: Sources, kernel: np.ndarray | None) -> BlurProblem:
     measured, borders = sources.inputs["source"].array, options["borders"]
     if not (finding := sources.ask(questions) if is_open else None):
         return BlurProblem(measured, NO_BLUR if kernel is None else kernel, borders, light=lights[0])
+    sources.notes += filter(None, [finding.sentence])
     flaws = None
     if finding.is_local and finding.wanted_region:
         flaws = np.full(measured.shape, Flaw.OTHER_BLUR, np.uint8)
