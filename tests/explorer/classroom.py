@@ -3,6 +3,7 @@
 import re
 
 from explorer.window.lessons.facts import facts_of
+from explorer.window.views.images.canvas import Canvas
 from explorer.window.views.plots.figure import figures_in
 from tests.explorer.driver import User, pause, wait_until
 from tests.explorer.looks import share_of
@@ -33,14 +34,16 @@ class Teacher(User):
         return [float(each[1]) if each else None for each in found]
 
     @property
-    def subject(self):
-        """The step's plot alone if it has one, and otherwise its pictures."""
-        canvases = [each.canvas for each in self.performer.cases.columns] or self.images.canvases
-        return figures_in(self.views) or [each for each in canvases if each.isVisible() and each.layers]
-
-    @property
     def share(self):
-        return share_of(self.window, *self.subject)
+        """Of the window that the step's subject takes: its plot alone if it has one, and otherwise its pictures."""
+        if figures := figures_in(self.views):
+            return share_of(self.window, *figures)
+        pictures = [each for each in self.views.findChildren(Canvas) if each.layers]
+        candidates = self.views.model.all_candidates
+        boxes = [candidates.visualItemRect(candidates.item(row)) for row in range(candidates.count())]
+        seen = [box & candidates.viewport().rect() for box in boxes if candidates.isVisible()]
+        thumbnails = sum(box.width() * box.height() for box in seen) / (self.window.width() * self.window.height())
+        return share_of(self.window, *pictures) + thumbnails
 
     def wait(self):
         """Until the step has made its point. The background may still be filling in its plots."""
@@ -66,4 +69,9 @@ class Teacher(User):
 
     def set(self, dial, value):
         self.type(dial.number, value)
+        self.wait()
+
+    def try_candidate(self, index):
+        candidates = self.views.model.all_candidates
+        self.click(candidates.viewport(), candidates.visualItemRect(candidates.item_of(index)).center())
         self.wait()

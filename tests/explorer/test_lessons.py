@@ -149,3 +149,35 @@ def test_7_one_learned_lambda_needs_few_examples_and_follows_the_noise(teacher):
     teacher.set(teacher.knobs.noise, 6)
     assert teacher.images.choosers[1].currentText() == "Learned λ" and "the learned λ is" in teacher.sentence
     assert teacher.facts["lambda"] > 2 * lam and teacher.scores[1] > teacher.scores[2] - 0.2
+
+
+def test_8_the_estimate_beats_a_guess_and_hidden_pixels_rank_the_candidates(teacher):
+    teacher.begin(8)
+    measured, guessed, _ = teacher.scores
+    assert guessed < measured - 2
+    teacher.turn()
+    [estimated], finding = teacher.scores, teacher.state.scene.finding
+    teacher.turn()
+    assert measured + 5 < estimated < teacher.scores[0] + 1
+    teacher.turn()
+    assert teacher.state.scene.finding is finding and teacher.scores == [estimated]
+    teacher.try_candidate(int(np.argmax([each.error for each in finding.proposals])))
+    assert teacher.scores[0] < measured + 1 and "worse than the winner" in teacher.sentence
+    teacher.try_candidate(finding.won)
+    assert teacher.scores == [estimated] and teacher.sentence == teacher.panel.step.text
+
+
+def test_9_only_the_right_light_undoes_a_blur(teacher):
+    teacher.begin(9)
+    _, stored, linear = (column.pane.image[80:112, 16:48].mean() for column in teacher.performer.cases.columns)
+    assert (stored, linear) == pytest.approx((0.5, 0.735), abs=0.02)  # of black and white in equal parts
+    teacher.turn()
+    measured, stored, linear = teacher.scores
+    assert stored < measured + 2 and linear > stored + 5
+    teacher.set(teacher.knobs.strength, 11)
+    assert teacher.scores[1] < linear - 4 and "the stored values score" in teacher.sentence
+    teacher.turn()
+    measured, stored, linear = teacher.scores
+    assert linear < measured and stored > measured + 7
+    teacher.turn()
+    assert teacher.state.scene.finding.proposal.light == "linear" and teacher.scores[0] > measured + 6

@@ -61,7 +61,7 @@ class _Column:
         self.pane = pane
         self.heading.setText(label)
         self.canvas.setAccessibleName(label)
-        self.canvas.show_layers([pane.picture] if pane.picture else [], [], pane.message)
+        self.canvas.show_layers([pane.picture] if pane.picture else [], [], "" if pane.picture else pane.message)
         self.caption.setText(pane.caption)
         self.inset.setVisible(pattern is not None)
         if pattern is not None:
@@ -218,6 +218,9 @@ def _solve(cases: Sequence[Posed], solved: list[Solved], window: Scene | None) -
         known = _latest(solved, case)
         assert known is not None
         if case.show not in UNRESTORED and known.results is None:
+            for found in jobs.find(known.scene, case.settings):  # it ends with the scene
+                known = known._replace(scene=found) if isinstance(found, Scene) else known
+                yield None
             run = Run(known.scene, case.settings, Results())
             for update in jobs.tune(run.scene, run.settings, None):
                 run.results.absorb(update)

@@ -23,7 +23,10 @@ def _of_problem(views: ResultViews) -> Unsure:
     state = views.state
     recipe, strength = state.recipe, strength_of(state.recipe)
     sigma = state.sigma if state.settings.sigma is None else state.settings.sigma
+    finding = state.scene.finding if state.scene else None
+    winning = finding.proposals[finding.won].error if finding else 0
     return {
+        "hidden_excess": finding.proposal.error / winning - 1 if finding and winning else None,
         "noise": recipe.noise if recipe.mode == "simulate" else None,
         "sigma": sigma / state.scene.white if sigma is not None and state.scene else None,
         "rate": strength[1] if strength and strength[0].name == "rate" else None,

@@ -17,7 +17,7 @@ PICKS = tuple(
 )
 MOST_CASES = 4
 SCORES = ("measured", "shown", "data_step", *PICKS, *(f"case{number}" for number in range(1, MOST_CASES + 1)))
-FRACTIONS = ("noise", "sigma", "rate", "excess", "excess_from_one", "filter_excess_from_one")
+FRACTIONS = ("noise", "sigma", "rate", "hidden_excess", "excess", "excess_from_one", "filter_excess_from_one")
 NUMBERS = ("lambda", "iteration", "tau", *(f"{pick}.lambda" for pick in PICKS))
 FACTS = (*SCORES, *FRACTIONS, *NUMBERS)
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from engine.models.blur.questions import shape_to_find
 from engine.reading.builders import Argument, format_spec, is_spec, parse_spec
 from engine.scene import Recipe
 from engine.settings import Parameters, Settings
@@ -11,7 +12,9 @@ from explorer.window.views.images.panes import Component
 from explorer.window.views.layout import Slot
 
 StepAction = Literal["nothing", "tune", "frames", "learn"]
-PlotName = Literal["lcurve", "criteria", "filters", "signals", "curves", "landscape", "pattern", "errors", "examples"]
+PlotName = Literal[
+    "lcurve", "criteria", "filters", "signals", "curves", "landscape", "pattern", "candidates", "errors", "examples"
+]
 Control = Literal["noise", "strength", "sigma", "component"]
 LEARNING_PLOTS = ("errors", "examples")
 
@@ -72,7 +75,7 @@ Strength = tuple[Argument, float]  # a spec's first argument, such as a disk's r
 
 def strength_of(recipe: Recipe) -> Strength | None:
     pattern, spec = recipe.model.pattern, recipe.pattern
-    if pattern is None or spec is None or not is_spec(spec, pattern.builders):
+    if pattern is None or spec is None or not is_spec(spec, pattern.builders) or shape_to_find(spec):
         return None
     name, values = parse_spec(spec, pattern.builders)
     return (pattern.builders[name].arguments[0], values[0]) if values else None

@@ -30,6 +30,7 @@ class Performer(QObject):
         self._opening = 0  # of the work that the step set up or, until it has, that it is to replace
         self._has_opened = False
         self._finished: list[Workspace] = []  # of earlier steps, so that going back takes no time
+        self._tuning_with: Settings | None = None
         self._followed_up: Results | None = None
         self._scrubbed: np.ndarray | None = None  # the image whose iterations were last asked for
         self._soon = QTimer(self, singleShot=True, interval=0)
@@ -78,7 +79,7 @@ class Performer(QObject):
         step, state, scrubber = self.step, self.state, self.views.images.scrubber
         if step is None or not self.is_set_up:
             return self.loader.busy  # and otherwise its loading failed, or was stopped
-        if (state.recipe, state.settings) != (step.recipe, step.settings):
+        if not self._poses(step):
             return False
         if self.shows_cases or not self._has_followed_up:
             return True
@@ -89,8 +90,12 @@ class Performer(QObject):
 
     def begin(self, step: LessonStep) -> None:
         self._keep_finished()
+        is_under_way = self.is_set_up and self.runner.main.busy and self._poses(step)
         self.step, self._has_opened, self._opening = step, False, self.state.openings
         self._followed_up = self._scrubbed = None
+        if is_under_way:
+            self._set_up()
+            return
         self.runner.stop()
         self.loader.cancel()
         if (known := self._finished_like(step)) is None:
@@ -114,17 +119,21 @@ class Performer(QObject):
     def _has_followed_up(self) -> bool:
         return self._followed_up is not None and self._followed_up is self.state.results.get(self.state.settings.method)
 
+    def _poses(self, step: LessonStep) -> bool:
+        """Whether the window has just this step's problem and settings."""
+        state = self.state
+        finding = state.scene.finding if state.scene else None
+        is_overruled = finding is not None and finding.tried is not None
+        return (state.recipe, state.settings) == (step.recipe, step.settings) and not is_overruled
+
     def _finished_like(self, step: LessonStep) -> Workspace | None:
         wanted = step.recipe, step.settings
         return next((each for each in self._finished if (each.scene.recipe, each.settings) == wanted), None)
 
     def _keep_finished(self) -> None:
-        step, state = self.step, self.state
-        if step is None or not self._has_followed_up or state.scene is None:
-            return
-        if (state.scene.recipe, state.settings) == (step.recipe, step.settings):
-            older = self._finished_like(step)
-            self._finished = [each for each in self._finished if each is not older] + [state.snapshot()]
+        if self.step is not None and self._has_followed_up and self._poses(self.step) and not self.loader.busy:
+            older = self._finished_like(self.step)
+            self._finished = [each for each in self._finished if each is not older] + [self.state.snapshot()]
 
     def _set_up(self) -> None:
         if (step := self.step) is None:  # the lesson was closed meanwhile
@@ -134,7 +143,11 @@ class Performer(QObject):
         self.cases.set_component(step.component)
         self.views.images.set_component(step.component)
         self._rerun()
-        if step.settings.method in self.state.results and step.settings.search != "manual":
+        if (
+            not self.runner.main.busy
+            and step.settings.method in self.state.results
+            and step.settings.search != "manual"
+        ):
             self.runner.fill_in(step.settings.method)
         self._look()
 
@@ -152,7 +165,9 @@ class Performer(QObject):
             self.learning.learn()
         method = state.settings.method
         is_current = method in state.results and _searches_alike(state.tuned_with.get(method), state.settings)
-        if step.run != "nothing" and not cases and not is_current:
+        is_finding = self.runner.is_finding and state.settings == self._tuning_with
+        if step.run != "nothing" and not (cases or is_current or is_finding):
+            self._tuning_with = state.settings
             self.runner.tune()
             self._look()
         self._soon.start()

@@ -10,7 +10,7 @@ from engine.errors import InputError
 from engine.methods import PARAMETER_TYPES
 from engine.models import is_any_spec
 from engine.reading.endings import SAMPLE
-from engine.reading.sources import ROLES
+from engine.reading.sources import AUTO, ROLES
 from engine.scene import Recipe
 from engine.settings import Parameters, Settings
 from explorer.window.lessons.findings import MOST_CASES, PICKS, Finding
@@ -175,7 +175,8 @@ def _beside(recipe: Recipe, folder: Path) -> Recipe:
     """Files are named from the lesson's own folder, so that the two can be handed out together."""
     files: dict[str, Any] = {}
     for role in ROLES:
-        if (name := getattr(recipe, role)) and not name.startswith(SAMPLE) and not is_any_spec(name):
+        name = getattr(recipe, role)
+        if name and not (name.startswith(SAMPLE) or is_any_spec(name) or name == AUTO):
             if not (folder / name).is_file():
                 raise InputError(f"the {role} {name!r} is not a file beside the lesson, a sample or a spec")
             files[role] = str(folder / name)

@@ -14,9 +14,10 @@ PLOTS: dict[PlotName, str] = {
     "signals": "tikhonov/signals",
     "curves": "pnp/curves",
     "landscape": "pnp/landscape",
-    "pattern": "pattern",
+    "pattern": "pattern/0",
+    "candidates": "candidates/all",
 }
-PLOT_SHARE = 0.67
+PLOT_SHARE, PICTURES_SHARE = 0.67, 0.58  # of the width: for a plot, and for pictures of kernels
 
 
 class Staging(QObject):
@@ -47,12 +48,14 @@ class Staging(QObject):
 
     def _layout(self, step: LessonStep) -> Layout:
         performer, in_full = self.performer, self._all_controls.isChecked()
-        plots = PLOTS.get(step.plot, "") if step.plot and performer.has_own_method else ""
+        plots = PLOTS.get(step.plot, "") if step.plot else ""
+        if not performer.has_own_method and plots.startswith(step.settings.method):
+            plots = ""
         return Layout(
             images=step.panes if plots or not step.plot else SLOTS,
             plots=plots,
             beside=True,
-            share=PLOT_SHARE,
+            share=PICTURES_SHARE if step.plot in ("pattern", "candidates") else PLOT_SHARE,
             sidebar=in_full,
             toolbar=in_full and self._guest_for(step) is None,
             reason=in_full,
