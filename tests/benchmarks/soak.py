@@ -16,6 +16,7 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 from PySide6.QtCore import QEvent, QPoint
 from PySide6.QtWidgets import QApplication, QMessageBox
 
@@ -31,6 +32,7 @@ from explorer.window.workers import runner
 from explorer.window.workers.worker import running_threads
 from tests.explorer.driver import TINY_GRID, Answer, User, pause, private_application, wait_until, write_case
 
+OTHER_FILES = ("scan.npy", "broken.png", "picture.png")
 HANG_SECONDS = 60
 MOST_GROWTH_MB = 15  # between the tenth tuning and the last
 
@@ -43,11 +45,13 @@ class Soak:
         self.cases = [write_case(folder, side, f"photo{index}", seed=index) for index, side in enumerate((24, 24, 33))]
         np.save(folder / "scan.npy", to_kspace(np.load(self.cases[0][2])))
         (folder / "broken.png").write_bytes(b"\x89PNG")
-        self.files = [case[0] for case in self.cases] + [folder / "scan.npy", folder / "broken.png"]
+        picture = np.load(write_case(folder, 44, "picture")[0])  # just large enough for its kernel to be looked for
+        Image.fromarray(np.uint8(255 * picture.clip(0, 1))).save(folder / "picture.png")
+        self.files = [case[0] for case in self.cases] + [folder / name for name in OTHER_FILES]
         self.weights = {
             self.tune: 22, self.stop: 6, self.hold: 5, self.switch_method: 6, self.switch_search: 5, self.load: 7,
             self.resize: 4, self.close: 1, self.edit: 6, self.truth: 4, self.point: 6, self.look: 6, self.tools: 6,
-            self.undo: 3, self.save: 2, self.manual: 3, self.linger: 8, self.arrange: 7, self.sharpen: 3,
+            self.undo: 3, self.save: 2, self.manual: 3, self.linger: 8, self.arrange: 7, self.sharpen: 3, self.rival: 3,
             self.draw: 2,
         }  # fmt: skip
         self._checked = None
@@ -66,7 +70,7 @@ class Soak:
         """After all that, the window must still tune."""
         self.stop()
         self.user.loaded()
-        tune_afresh(self.user, self.cases[0][0])
+        tune_afresh(self.user, self.cases[0])
         self._check()
         self.user.window.abandon()
         assert not running_threads()
@@ -87,7 +91,9 @@ class Soak:
         self._select(self.random.choice((self.user.window.method.search, self.user.window.method.criterion)))
 
     def load(self):
-        self.user.drop(self.random.choice(self.files))
+        path = self.random.choice(self.files)
+        kernels = [case[1] for case in self.cases if case[0] == path and self.random.random() < 0.7]
+        self.user.drop(path, *kernels)
 
     def resize(self):
         self.user.window.resize(self.random.randint(900, 1920), self.random.randint(600, 1080))
@@ -141,6 +147,18 @@ class Soak:
         if slider.isVisible() and slider.isEnabled():
             self.user.slide(slider, self.random.random())
 
+    def rival(self):
+        """Try another kernel, or draw a region and so ask for new ones."""
+        views = self.user.window.views
+        for candidates in (views.model.candidates, views.model.all_candidates):
+            if candidates.count():
+                place = candidates.visualItemRect(candidates.item(self.random.randrange(candidates.count())))
+                self._click(candidates.viewport(), place.center())
+        if self.random.random() < 0.3:
+            self._click(views.images.select)
+            if (canvas := views.images.grid.leading).isVisible():
+                self.user.drag(canvas, self._somewhere_in(canvas), self._somewhere_in(canvas))
+
     def draw(self):
         self._click(self.user.window.operator.draw)
         self.user.loaded()
@@ -156,7 +174,7 @@ class Soak:
         path = self.folder / f"work{self.done['save']}.pnpx"
         self.user.menu("File", "Save workspace as")
         self.user.choose_file(path)
-        self.files[5:] = [path]
+        self.files[len(self.cases) + len(OTHER_FILES) :] = [path]
 
     def manual(self):
         window = self.user.window
@@ -170,6 +188,7 @@ class Soak:
     def _open_window(self):
         self.user = self.launch(self.cases[0][0])
         self.user.state.configure(search="grid", grid=TINY_GRID)
+        self.user.drop(self.cases[0][1], on=self.user.window.operator)
 
     def _click(self, widget, at=None):
         if widget.isVisible() and widget.isEnabled():
@@ -212,8 +231,8 @@ class Soak:
                 self.results_checked += 1
 
 
-def tune_afresh(user, path):
-    user.drop(path)
+def tune_afresh(user, case):
+    user.drop(*case[:2])
     if user.dialog(QMessageBox):
         user.answer(Answer.Discard)
     user.loaded()
@@ -233,7 +252,7 @@ def memory_over(tunings, user, cases):
     """Resident memory after each tuning, of a newly opened file, with its landscape filled in."""
     sizes = []
     for index in range(tunings):
-        tune_afresh(user, cases[index % len(cases)][0])
+        tune_afresh(user, cases[index % len(cases)])
         sizes.append(resident_megabytes())
     return sizes
 

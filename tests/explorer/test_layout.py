@@ -72,6 +72,7 @@ def test_a_photographs_before_and_after_takes_most_of_the_window(launch, tmp_pat
 
 def test_the_parameters_are_one_click_away_and_whole(launch, tmp_path):
     user = launch(tuned_photograph(tmp_path, (30, 40)))
+    user.runner.fill_in = lambda method: None
     views, caption = user.window.views, user.images.captions[1]
     assert not caption.isVisible() and not cut_off(user.window)
     user.click(views.toolbar.details)
@@ -222,6 +223,10 @@ def test_the_slider_goes_smoother_and_sharper_and_back_to_the_pick(launch, case)
         roughness.append(np.abs(np.diff(user.picture)).mean())
         assert np.array_equal(user.picture, pick.image) == (slider.value() == 0) == (place == 0.5)
     assert roughness == sorted(roughness)
+    user.settle(background=True)
+    assert not any(each.stage == "landscape" for each in user.results.evaluations)  # until the plots are asked for
+    user.press("F3")
+    wait_until(lambda: not user.runner.idle, 5)
 
 
 def test_a_streak_shows_on_black_and_a_click_enlarges_it(launch, tmp_path):

@@ -42,8 +42,14 @@ class FolderDialog(BatchDialog):
         self.format = Select("The format of the results", {"": "Like each input"} | {end: end for end in FORMATS})
         self.format.display("")
 
+        self.kernel = Select("One kernel suits the frames of one lens or microscope, and not hand-held photographs")
+        in_use = f"This one for all: {scene.finding.proposal.label}" if scene.finding else "Found once, for all"
+        self.kernel.display("each", {"each": "Found for each file", "one": in_use})
+
         recipe = scene.recipe
-        if pattern := recipe.model.pattern:
+        if scene.questions and scene.questions.kernel is None:
+            self.form.add("Kernel", self.kernel)
+        elif pattern := recipe.model.pattern:
             name = Path(recipe.pattern).name if recipe.pattern else "That of each file"
             borders = f", with {recipe.borders} borders" if "borders" in recipe.model.options else ""
             self.form.add(pattern.role.capitalize(), label(name + borders))
@@ -73,7 +79,8 @@ class FolderDialog(BatchDialog):
         elif settings.search == "manual":
             settings = replace(settings, search="auto")
         recipe = replace(without_places(scene.recipe, scene), mode=self.reading.currentData())
-        return lambda: restore_folder(folder, out, recipe, settings, ending, scene)
+        one_kernel = self.kernel.currentData() == "one"
+        return lambda: restore_folder(folder, out, recipe, settings, ending, scene, one_kernel=one_kernel)
 
     def show_rows(self) -> None:
         if not self.rows:

@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 
 from engine.errors import InputError
 from explorer.window.models.protocol import Drawing
-from explorer.window.views.images.canvas import OVERLAY
+from explorer.window.views.images.overlays import OVERLAY
 from explorer.window.views.images.pictures import Picture
 from explorer.window.widgets import theme
 from explorer.window.widgets.fields import label, row

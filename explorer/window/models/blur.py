@@ -11,6 +11,7 @@ from explorer.window.models.protocol import Drawing, Miniature, ModelView, RowPr
 SPECTRUM_SIDE, SPECTRUM_DECADES = 96, 3
 SPECTRUM_TIP = "What the blur leaves of each frequency, on a logarithmic scale: black is a thousandth or less"
 FINDABLE = {"": "Find it"} | {f"{shape}:{AUTO}": f"Fit: {KERNELS[shape].label}" for shape in FITTED_SHAPES}
+LEAST_REACH = 5  # of a kernel's picture, so that no blur looks like a point
 KERNEL_SIDE = 31  # at least, so that there is room to draw
 
 
@@ -55,7 +56,7 @@ def kernel_pictures(kernel: np.ndarray) -> list[Miniature]:
 
 def on_black(kernel: np.ndarray) -> np.ndarray:
     """With a margin, without which a straight streak or a box would be nothing but white."""
-    return _padded(kernel, max(kernel.shape) // 2 + 1 + max(kernel.shape) // 12)
+    return _padded(kernel, max(max(kernel.shape) // 2 + 1 + max(kernel.shape) // 12, LEAST_REACH))
 
 
 def _padded(kernel: np.ndarray, half: int) -> np.ndarray:

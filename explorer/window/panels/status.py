@@ -87,6 +87,7 @@ class Status(QStatusBar):
         self.addWidget(self.activity, 1)
         for widget in (self.time_left, self.progress, self.device):
             self.addPermanentWidget(widget)
+        self.messageChanged.connect(lambda note: self.activity.setHidden(bool(note)))  # Qt forgets, on a new theme
         runner.progressed.connect(self._advance)
         state.noted.connect(lambda text: self.showMessage(text, NOTE_MS))
         for changed in (runner.changed, loader.changed, state.results_changed, state.settings_changed):

@@ -3,23 +3,53 @@
 import math
 from collections.abc import Sequence
 
-from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QIcon, QKeyEvent, QPixmap, QResizeEvent
-from PySide6.QtWidgets import QListWidget, QListWidgetItem
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QFontMetrics, QKeyEvent, QPainter, QResizeEvent
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from engine.records import Proposal
 from explorer.window.models.blur import on_black
 from explorer.window.views.images.pictures import thumbnail_of
 from explorer.window.views.plots.axis import number_text
+from explorer.window.widgets import theme
 from explorer.window.widgets.small import plain_tip
 
-INDEX = Qt.ItemDataRole.UserRole
-PADDING = 8
-# In line heights: the width of a cell, at least and at most.
-BRIEF_WIDTHS, FULL_WIDTHS = (4, 6), (9, 16)
-BRIEF_LINES, FULL_LINES = 2, 4
+INDEX, KERNEL, IN_USE = (Qt.ItemDataRole.UserRole + number for number in range(3))
+PADDING, TEXT_INSET = 4, 3
+LEAST_SIDE, MOST_SIDE = 2.5, 14  # of a thumbnail, in line heights
+BRIEF_WIDTH, FULL_WIDTH = 4, 8  # the least of a cell, in line heights
+TEXT = Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignTop | Qt.TextFlag.TextWordWrap
 TIP = "Each kernel restored the picture with some pixels hidden, and is scored on those. Click one to try it."
-LIGHTS = {"linear": "in linear light", "stored": "in the stored values"}
+LIGHTS = {"linear": "linear light", "stored": "stored values"}
+
+
+class _Cell(QStyledItemDelegate):
+    """A thumbnail over all of its text, which Qt's own delegate would elide."""
+
+    def __init__(self, view: QListWidget) -> None:
+        super().__init__(view)
+        self._view = view
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex) -> QSize:
+        return self._view.gridSize()
+
+    def paint(
+        self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
+    ) -> None:
+        colours, cell, side = theme.current(), option.rect, self._view.iconSize().width()
+        is_in_use, states = index.data(IN_USE), QStyle.StateFlag
+        painter.save()
+        if is_in_use or option.state & (states.State_MouseOver | states.State_HasFocus):
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(QColor(colours.accent if is_in_use else colours.muted))
+            painter.setBrush(QColor(colours.tint if is_in_use else colours.surface))
+            painter.drawRoundedRect(cell.adjusted(1, 1, -1, -1), 5, 5)
+        square = QRect(cell.left() + (cell.width() - side) // 2, cell.top() + PADDING, side, side)
+        painter.drawImage(square, thumbnail_of(index.data(KERNEL), round(side * self._view.devicePixelRatioF())))
+        painter.setPen(QColor(colours.text))
+        painter.setFont(theme.small_font())
+        painter.drawText(cell.adjusted(TEXT_INSET, side + PADDING + 2, -TEXT_INSET, 0), TEXT, index.data())
+        painter.restore()
 
 
 class Candidates(QListWidget):
@@ -35,8 +65,9 @@ class Candidates(QListWidget):
         self.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
-        self.setWordWrap(True)
-        self.setProperty("role", "thumbnails")
+        self.setSelectionMode(QListWidget.SelectionMode.NoSelection)
+        self.setItemDelegate(_Cell(self))
+        self.setMouseTracking(True)
         self.setAccessibleName("Candidate kernels")
         self.setToolTip(TIP)
         self.itemClicked.connect(self._choose)
@@ -48,12 +79,14 @@ class Candidates(QListWidget):
             self.clear()
             for index in sorted(range(len(proposals)), key=lambda index: (index != won, proposals[index].error)):
                 self.addItem(self._item(proposals, index, won))
+            self.updateGeometry()
             self._fit()
         self._in_use = in_use
-        self._select()
+        for item in self._items:
+            item.setData(IN_USE, item.data(INDEX) == in_use)
 
     def item_of(self, index: int | None) -> QListWidgetItem | None:
-        return next((item for row in range(self.count()) if (item := self.item(row)).data(INDEX) == index), None)
+        return next((item for item in self._items if item.data(INDEX) == index), None)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space) and self.currentItem():
@@ -67,62 +100,55 @@ class Candidates(QListWidget):
 
     def minimumSizeHint(self) -> QSize:
         """Room for one row."""
-        return self._cell(self._widths[0]) + QSize(4, 4)
+        line = self.fontMetrics().height()
+        width = line * (BRIEF_WIDTH if self._is_brief else FULL_WIDTH)
+        return QSize(width, round(LEAST_SIDE * line) + self._text_height(width)) + QSize(2, 2) * self.frameWidth()
 
     @property
-    def _widths(self) -> list[int]:
-        return [
-            round(lines * self.fontMetrics().height()) for lines in (BRIEF_WIDTHS if self._is_brief else FULL_WIDTHS)
-        ]
+    def _items(self) -> list[QListWidgetItem]:
+        return [self.item(row) for row in range(self.count())]
 
     def _item(self, proposals: Sequence[Proposal], index: int, won: int | None) -> QListWidgetItem:
         proposal, least = proposals[index], min(each.error for each in proposals)
         excess = proposal.error / least - 1 if least else 0
         standing = "Chosen" if index == won else _percent(excess)
-        name = proposal.label + f", {LIGHTS[proposal.light]}" * (len({each.light for each in proposals}) > 1)
+        does_light_matter = proposal.kernel.size > 1 and len({each.light for each in proposals}) > 1
+        name = f"{proposal.label}, {LIGHTS[proposal.light]}" if does_light_matter else proposal.label
         score = f"Error {number_text(proposal.error)}"
         text = f"{_first_words(proposal.label)}\n{standing}" if self._is_brief else f"{name}\n{score}\n{standing}"
         item = QListWidgetItem(text)
         item.setData(INDEX, index)
+        item.setData(KERNEL, on_black(proposal.kernel))
         item.setToolTip(plain_tip(f"{name}\n{score} on hidden pixels, {excess:.1%} above the least"))
         return item
 
-    def _cell(self, width: int) -> QSize:
-        lines = BRIEF_LINES if self._is_brief else FULL_LINES
-        return QSize(width, width + lines * self.fontMetrics().lineSpacing())
+    def _text_height(self, width: int) -> int:
+        """With all of a cell's padding."""
+        metrics = QFontMetrics(theme.small_font())
+        heights = (
+            metrics.boundingRect(QRect(0, 0, width - 2 * TEXT_INSET, 0), TEXT, item.text()).height()
+            for item in self._items
+        )
+        return max(heights, default=0) + 2 * PADDING + 2
 
     def _fit(self) -> None:
         """The largest thumbnails that show all at once, or else the smallest."""
-        (least, most), room = self._widths, self.width() - self.verticalScrollBar().sizeHint().width() - 6
-        widths = [room // columns for columns in range(1, max(room // least, 1) + 1) if room // columns <= most]
+        line, count = self.fontMetrics().height(), max(self.count(), 1)
+        room = self.size() - QSize(self.verticalScrollBar().sizeHint().width() + 4, 4)
+        most_columns = max(room.width() // (line * (BRIEF_WIDTH if self._is_brief else FULL_WIDTH)), 1)
 
-        def shows_all(width: int) -> bool:
-            return math.ceil(self.count() / (room // width)) * self._cell(width).height() <= self.height()
+        def side_in(columns: int) -> int:
+            width, rows = room.width() // columns, math.ceil(count / columns)
+            return min(width - 2 * PADDING, room.height() // rows - self._text_height(width), MOST_SIDE * line)
 
-        width = next(filter(shows_all, widths), widths[-1] if widths else least)
-        side = max(width - PADDING, 1)
+        columns = max(range(most_columns, 0, -1), key=side_in)
+        width, side = max(room.width() // columns, 1), max(side_in(columns), round(LEAST_SIDE * line))
         self.setIconSize(QSize(side, side))
-        self.setGridSize(self._cell(width))
-        for item in map(self.item, range(self.count())):
-            item.setSizeHint(self._cell(width) - QSize(2, 2))
-            item.setIcon(_icon(self._shown[0][item.data(INDEX)], round(side * self.devicePixelRatioF())))
-
-    def _select(self) -> None:
-        item = self.item_of(self._in_use)
-        self.setCurrentRow(self.row(item) if item else -1)
+        self.setGridSize(QSize(width, side + self._text_height(width)))
 
     def _choose(self, item: QListWidgetItem) -> None:
-        if self._in_use is None:
-            self._select()
-        elif item.data(INDEX) != self._in_use:
+        if self._in_use not in (None, item.data(INDEX)):
             self.chosen.emit(item.data(INDEX))
-
-
-def _icon(proposal: Proposal, side: int) -> QIcon:
-    pixmap = QPixmap.fromImage(thumbnail_of(on_black(proposal.kernel), side))
-    icon = QIcon(pixmap)
-    icon.addPixmap(pixmap, QIcon.Mode.Selected)  # or Qt would tint it
-    return icon
 
 
 def _percent(excess: float) -> str:

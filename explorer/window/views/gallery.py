@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QWidget
 
 from engine.problem import size_text
 from explorer.window.models.protocol import Miniature
-from explorer.window.views.images.canvas import Canvas, Lens
+from explorer.window.views.images.canvas import Canvas
+from explorer.window.views.images.lens import Lens
 from explorer.window.views.images.pictures import Picture
 from explorer.window.widgets.small import WrappedCaption
 from explorer.window.widgets.tiling import tiles

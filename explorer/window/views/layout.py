@@ -27,6 +27,7 @@ PLOT_PATHS = (
     "pattern/0",
     "pattern/1",
     "candidates",
+    "candidates/all",
 )
 
 

@@ -22,6 +22,7 @@ from explorer.window.views.slices import SliceTable
 from explorer.window.views.theatre import Theatre
 from explorer.window.views.tikhonov.view import TikhonovView
 from explorer.window.widgets.fields import Switch, label, row
+from explorer.window.workers.jobs import PlotRequest
 from explorer.window.workers.runner import Runner
 
 METRIC_TIP = "The oracle is the candidate with the highest {0}, and Gap is measured in {0}. The result stays the same."
@@ -47,10 +48,11 @@ class ResultViews(QWidget):
         self.reason = Reason()
         self.explanation = self.reason.sentence
         self.arranger = Arranger(self)
-        self.runner = Runner(state, lambda method: self.methods[method].plot_requests())
+        self.runner = Runner(state, self._plot_requests)
         self.model = ModelViews(self.runner, self.images)
         self._awaited: tuple[PickKey, Pick | None] | None = None  # an entry being computed, and what it will replace
         self._previewing = False
+        self._opening = state.openings
         self.sketch: np.ndarray | None = None  # a preview that the user asked for, such as a learned filter's
         self._method: str | None = None
         self._lay_out()
@@ -131,9 +133,9 @@ class ResultViews(QWidget):
         state.settings_changed.connect(self._follow_settings)
         state.results_changed.connect(self._follow_results)
         self.model.tab_offered.connect(self.stage.offer)
-        self.arranger.changed.connect(self._explain)
         self.oracle_by.chosen.connect(state.change_metric)
-        self.arranger.changed.connect(self._offer_metric)
+        self.arranger.changed.connect(self._follow_layout)
+        self.theatre.details_opened.connect(self._fill_in_plots)
         self.pnp.room_wanted.connect(partial(self.stage.widen_plots, SIX_PLANES_SHARE))
         runner.changed.connect(self._follow_runner)
         runner.show.connect(self._await)
@@ -165,11 +167,27 @@ class ResultViews(QWidget):
         assert scene is not None
         self.stage.offer("slices", "Slices" if stacked_axes(scene) else "")
         self.arranger.follow(scene)
+        if self._opening != self.state.openings:
+            self._opening = self.state.openings
+            self.images.compare_with(None)
         self._offer_metric()
         self.images.set_entries([])
         self._show_preview(None)
         self.images.set_problem(scene.problem, scene.truth)
         self._follow_runner()
+
+    def _plot_requests(self, method: Method) -> list[PlotRequest]:
+        """Nobody's processor should spend minutes on plots that they have not asked to see."""
+        return self.methods[method].plot_requests() if self.arranger.layout.details else []
+
+    def _fill_in_plots(self) -> None:
+        results = self.state.results.get(method := self.state.settings.method)
+        if results and results.finished:
+            self.runner.fill_in(method)
+
+    def _follow_layout(self) -> None:
+        self._offer_metric()
+        self._explain()
 
     def _offer_metric(self) -> None:
         has_truth = self.state.scene is not None and self.state.scene.truth is not None
@@ -242,7 +260,8 @@ class ResultViews(QWidget):
         if summary and (self.arranger.layout.details or not any(sentences)):
             sentences += [] if warning else [summary.reason]  # beside a warning it would only reassure
             sentences += summary.notes
-        self.reason.display(sentences, notes_on_all(scene, stacked_axes(scene)) if scene else ())
+        notes = notes_on_all(scene, stacked_axes(scene)) if scene else ()
+        self.reason.display(sentences, [note for note in notes if not (finding and note == finding.sentence)])
 
     def _await(self, key: PickKey) -> None:
         """A preview stays on show until the real thing is there."""

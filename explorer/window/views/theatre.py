@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Protocol, runtime_checkable
 
-from PySide6.QtCore import QPointF, SignalInstance
-from PySide6.QtGui import QCursor
+from PySide6.QtCore import QPointF, Qt, Signal, SignalInstance
+from PySide6.QtGui import QCursor, QKeyEvent
 from PySide6.QtWidgets import QApplication, QVBoxLayout, QWidget
 
 from explorer.window.views.arranger import Arranger
@@ -28,6 +28,8 @@ class Divisible(Protocol):
 
 
 class Theatre(QWidget):
+    details_opened = Signal()  # by the user
+
     def __init__(self, arranger: Arranger, images: ImageArea, reason: QWidget, pages: Mapping[str, QWidget]) -> None:
         super().__init__()
         self.arranger, self.images, self.reason = arranger, images, reason
@@ -69,8 +71,10 @@ class Theatre(QWidget):
             widget.show()
 
     def show_tab(self, name: str) -> None:
-        self._tab = name
+        self._tab, had_details = name, self.arranger.layout.details
         self.arranger.change(plots=AUTO, details=True)
+        if not had_details:
+            self.details_opened.emit()
 
     def maximise(self) -> None:
         """The image or plot under the pointer, or else that in focus, or else the result. Again goes back."""
@@ -86,6 +90,12 @@ class Theatre(QWidget):
                     figure.choose_part_at(QPointF(figure.mapFromGlobal(QCursor.pos())))
                     return
         self.images.ask_to_maximise("result")
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape and self.arranger.is_maximised:
+            self.arranger.restore()
+        else:
+            super().keyPressEvent(event)
 
     def _path(self) -> list[str]:
         layout = self.arranger.layout

@@ -10,10 +10,10 @@ from engine.records import Evaluation, Forming, Frame
 from explorer.window.models.blur import on_black
 from explorer.window.state import PickKey
 from explorer.window.views.entries import ListedPick
-from explorer.window.views.images.canvas import Lens
 from explorer.window.views.images.chooser import PaneContent
 from explorer.window.views.images.derived import Derived
 from explorer.window.views.images.grid import RESULT, PaneGrid
+from explorer.window.views.images.lens import Lens
 from explorer.window.views.images.panes import Component, Pane, Panes
 from explorer.window.views.images.pictures import Picture, automatic_levels
 from explorer.window.views.images.tools import Contrast, Scrubber

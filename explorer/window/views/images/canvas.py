@@ -4,97 +4,25 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from PySide6.QtCore import QEvent, QLineF, QObject, QPointF, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QWheelEvent
+from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from engine.problem import Region
-from explorer.window.views.images.pictures import Levels, Picture, marks, overlap, thumbnail_of
+from explorer.window.views.images import overlays
+from explorer.window.views.images.lens import Lens
+from explorer.window.views.images.pictures import Picture, marks, overlap
 from explorer.window.views.plots.axis import number_text
 from explorer.window.widgets import theme
 from explorer.window.widgets.small import ARROWS
 
 Rendered = dict[tuple[object, ...], QImage]  # by all that a rendering depends on
 GRIP = 10  # how near, in screen pixels, the pointer must be to take hold of a handle
-FEWEST_PIXELS = 6  # across the view at the deepest zoom
-OVERLAY = QColor("#ffd23f")
-LEAST_REGION = 48  # pixels a side
-INSET_PART, INSET_MARGIN = 0.26, 10  # of the canvas's shorter side, and in pixels
 SELECTING = "Drag a box, or press Enter"
 ZOOM_STEP = 1.5
 FLAW = QColor("#ff1fd2")
 SMOOTH_UNTIL = 6  # screen pixels for each of the image; from there on each shows as a square
 SMALLEST_MARK = 3  # in screen pixels, so that one flawed pixel of a large image shows
-
-
-class Lens(QObject):
-    """What linked canvases have in common. Positions are in image pixels, x across and y down."""
-
-    changed = Signal()
-    line_moved = Signal()
-    region_moved = Signal(object)
-
-    def __init__(self, parent: QObject) -> None:
-        super().__init__(parent)
-        self.shape = (1, 1)
-        self.zoom = 1.0  # 1 fits the whole image
-        self.centre = QPointF(0.5, 0.5)
-        self.automatic: Levels = (0.0, 1.0)
-        self.level, self.window = 0.5, 1.0  # the middle and width of the shown values, as parts of `automatic`
-        self.pointer: QPointF | None = None
-        self.region: Region | None = None
-        self.region_name = "Tuned here"
-        self.shows_region = True
-        self.is_selecting = False  # whether a drag draws a new region
-        self.line: list[QPointF] = []  # the two ends of the profile, if it is shown
-
-    @property
-    def levels(self) -> Levels:
-        low, high = self.automatic
-        middle, reach = low + self.level * (high - low), self.window * (high - low) / 2
-        return middle - reach, middle + reach
-
-    def look(self, centre: QPointF, zoom: float, least_zoom: float = 1) -> None:
-        height, width = self.shape
-        self.zoom = min(max(zoom, min(least_zoom, self.zoom)), max(max(self.shape) / FEWEST_PIXELS, 1))
-        self.centre = self.held_inside(centre, width / self.zoom, height / self.zoom)
-        self.changed.emit()
-
-    def held_inside(self, centre: QPointF, width: float, height: float) -> QPointF:
-        """The nearest centre for a view of this size that shows as much of the image as it can."""
-        x, y = min(width, self.shape[1]) / 2, min(height, self.shape[0]) / 2
-        return QPointF(min(max(centre.x(), x), self.shape[1] - x), min(max(centre.y(), y), self.shape[0] - y))
-
-    def fit(self) -> None:
-        self.look(self.centre, 1)
-
-    def set_contrast(self, level: float = 0.5, window: float = 1.0) -> None:
-        self.level, self.window = min(max(level, -0.5), 2), min(max(window, 0.01), 10)
-        self.changed.emit()
-
-    def place_region(self, corner: QPointF) -> None:
-        assert self.region is not None
-        top = min(max(round(corner.y()), 0), self.shape[0] - self.region.height)
-        left = min(max(round(corner.x()), 0), self.shape[1] - self.region.width)
-        self.region = self.region._replace(top=top, left=left)
-        self.changed.emit()
-
-    def span_region(self, first: QPointF, second: QPointF) -> None:
-        """Between two corners, grown if need be to the least that is of any use."""
-        spans = []
-        for ends, whole in zip(((first.y(), second.y()), (first.x(), second.x())), self.shape, strict=True):
-            low, high = (min(max(round(end), 0), whole) for end in sorted(ends))
-            length = min(max(high - low, LEAST_REGION), whole)
-            spans.append((min(low, whole - length), length))
-        (top, height), (left, width) = spans
-        self.region = Region(top, left, height, width)
-        self.changed.emit()
-
-    def place_line_end(self, end: int, point: QPointF) -> None:
-        height, width = self.shape
-        self.line[end] = QPointF(min(max(point.x(), 0.5), width - 0.5), min(max(point.y(), 0.5), height - 0.5))
-        self.line_moved.emit()
-        self.changed.emit()
 
 
 class Canvas(QWidget):
@@ -309,63 +237,18 @@ class Canvas(QWidget):
             painter.drawImage(self._on_screen(seen), image)
 
     def _draw_overlays(self, painter: QPainter, frame: QRectF) -> None:
-        lens = self.lens
-        for pen in (QPen(QColor(0, 0, 0, 150), 4), QPen(OVERLAY, 2)):  # a dark edge, to show on any picture
-            painter.setPen(pen)
-            painter.setBrush(Qt.BrushStyle.NoBrush)
-            if lens.region and lens.shows_region:
-                painter.drawRect(self._on_screen(lens.region))
-            painter.setBrush(OVERLAY)
-            if lens.line:
-                start, end = map(self.to_screen, lens.line)
-                painter.drawLine(start, end)
-                painter.drawEllipse(start, 5, 5)
-                painter.drawRect(QRectF(end.x() - 4, end.y() - 4, 8, 8))
+        lens, whole = self.lens, QRectF(self.rect())
+        if lens.region and lens.shows_region:
+            overlays.draw_region(painter, box := self._on_screen(lens.region))
+            if self.names_region and box.intersects(frame):
+                overlays.draw_chip(painter, lens.region_name, box.topLeft() - QPointF(2, 3), frame)
+        if lens.line:
+            overlays.draw_line(painter, *map(self.to_screen, lens.line))
         if self.beyond:
-            _draw_wipe(painter, self._wipe_x(), frame)
-        if (
-            self.names_region
-            and lens.shows_region
-            and lens.region
-            and (box := self._on_screen(lens.region)).intersects(frame)
-        ):
-            self._draw_chip(painter, lens.region_name, box.topLeft() - QPointF(2, 3), frame)
+            overlays.draw_wipe(painter, self._wipe_x(), frame)
         if self.inset is not None:
-            self._draw_inset(painter, self.inset)
+            overlays.draw_inset(painter, self.inset, whole)
         if message := SELECTING if lens.is_selecting else self.message:
-            width = self.fontMetrics().horizontalAdvance(message)
-            self._draw_chip(
-                painter, message, QPointF((self.width() - width) / 2, frame.bottom() - 24), QRectF(self.rect())
-            )
+            overlays.draw_message(painter, message, whole)
         if text := self.readout():
-            self._draw_chip(painter, text, frame.bottomLeft(), QRectF(self.rect()))
-
-    def _draw_inset(self, painter: QPainter, kernel: np.ndarray) -> None:
-        side = INSET_PART * min(self.width(), self.height())
-        box = QRectF(0, 0, side, side)
-        box.moveBottomRight(QPointF(self.width() - INSET_MARGIN, self.height() - INSET_MARGIN))
-        painter.drawImage(box, thumbnail_of(kernel, max(round(side * self.devicePixelRatioF()), 1)))
-        painter.setPen(QPen(Qt.GlobalColor.white, 1.5))
-        painter.setBrush(Qt.BrushStyle.NoBrush)
-        painter.drawRect(box)
-
-    def _draw_chip(self, painter: QPainter, text: str, bottom_left: QPointF, within: QRectF) -> None:
-        box = QRectF(0, 0, self.fontMetrics().horizontalAdvance(text) + 10, self.fontMetrics().height() + 2)
-        box.moveLeft(max(min(bottom_left.x(), within.right() - box.width()), within.left()))
-        box.moveTop(max(bottom_left.y() - box.height(), within.top()))
-        painter.fillRect(box, QColor(0, 0, 0, 180))
-        painter.setPen(Qt.GlobalColor.white)
-        painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
-
-
-def _draw_wipe(painter: QPainter, x: float, frame: QRectF) -> None:
-    middle, shade = QPointF(x, frame.center().y()), QColor(0, 0, 0, 130)
-    painter.setBrush(Qt.GlobalColor.white)
-    for pen in (QPen(shade, 3.5), QPen(Qt.GlobalColor.white, 1.5)):
-        painter.setPen(pen)
-        painter.drawLine(QLineF(x, frame.top() + 1, x, frame.bottom() - 1))
-        painter.drawEllipse(middle, 13, 13)
-    painter.setPen(Qt.PenStyle.NoPen)
-    painter.setBrush(QColor(theme.LIGHT.text))
-    for way in (-1, 1):
-        painter.drawPolygon([middle + QPointF(way * across, down) for across, down in ((3, -5), (9, 0), (3, 5))])
+            overlays.draw_chip(painter, text, frame.bottomLeft(), whole)

@@ -4,8 +4,9 @@ from PySide6.QtCore import QEvent, QRect, QSize
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from explorer.window.views.images.canvas import Canvas, Lens
+from explorer.window.views.images.canvas import Canvas
 from explorer.window.views.images.chooser import Chooser
+from explorer.window.views.images.lens import Lens
 from explorer.window.views.images.tools import Profile
 from explorer.window.views.layout import SLOTS, Slot
 from explorer.window.widgets.small import WrappedCaption
@@ -16,6 +17,7 @@ TIPS = ("What was measured", "The result to show", "What to compare the result w
 NAMES = ("Measurement", "Result", "Comparison")
 INSET = 8  # of a heading that lies on its picture
 LEAST_LINES = 9
+LEAST_WIPED_LINES = 44  # the width that two headings need
 PROFILE_PART = 0.36  # of the width
 
 
@@ -96,7 +98,10 @@ class PaneGrid(QWidget):
             self.captions[index].setGeometry(cell.adjusted(0, cell.height() - foot, 0, 0))
 
     def _place_wiped(self, room: QRect) -> None:
-        halves = [room.adjusted(0, 0, -room.width() // 2, 0), room.adjusted(room.width() // 2, 0, 0, 0)]
+        line, (height, width) = self.fontMetrics().height(), self.lens.shape
+        spare = max(room.width() - max(room.height() * width // height, LEAST_WIPED_LINES * line), 0) // 2
+        middle = room.width() // 2  # the headings and captions keep close to a narrow picture
+        halves = [room.adjusted(spare, 0, -middle, 0), room.adjusted(middle, 0, -spare, 0)]
         foot = self._caption_height(halves)
         self.canvases[RESULT].setGeometry(room.adjusted(0, 0, 0, -foot))
         for index, half in zip(self.order, halves, strict=True):

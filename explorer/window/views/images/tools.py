@@ -9,7 +9,7 @@ from PySide6.QtCore import QLineF, Qt, QTimer, Signal
 from PySide6.QtWidgets import QFormLayout, QHBoxLayout, QLabel, QSlider, QWidget
 
 from engine.records import Frame
-from explorer.window.views.images.canvas import Lens
+from explorer.window.views.images.lens import Lens
 from explorer.window.views.images.pictures import Picture
 from explorer.window.views.plots.axis import number_text
 from explorer.window.views.plots.figure import Figure

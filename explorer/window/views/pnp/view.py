@@ -1,6 +1,7 @@
 """The PnP tab: the criteria against the iteration, beside the landscape."""
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSplitter
 
 from engine.methods.pnp.parameters import PnpParameters
@@ -57,6 +58,16 @@ class PnpView(QSplitter):
         centre, shown = self.landscape.centre, self.landscape.pairs
         others = tuple(pair for pair in PAIRS if pair not in shown)
         return [PlotRequest(centre, pairs) for pairs in (shown, others) if centre and pairs]
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """Beside the images there is more room down than across."""
+        is_tall = self.height() > self.width()
+        self.setOrientation(Qt.Orientation.Vertical if is_tall else Qt.Orientation.Horizontal)
+        super().resizeEvent(event)
+
+    def minimumSizeHint(self) -> QSize:
+        """The same both ways round, or turning would change the room that decides it."""
+        return self.curves.minimumSizeHint().expandedTo(self.landscape.minimumSizeHint()) + QSize(0, 4)
 
     def _show_figures(self) -> None:
         self.curves.setVisible(self._only == "curves" or not (self._only or len(self.landscape.pairs) > 1))
