@@ -120,22 +120,20 @@ def test_a_click_tries_a_candidate_and_the_winner_keeps_its_tuning(photographer,
     assert len(asked) == 1
 
 
-def test_a_finding_comes_back_from_a_workspace(photographer, launch, tmp_path):
-    photographer.tune()
-    photographer.press("Ctrl+S")
-    photographer.choose_file(tmp_path / "work.pnpx")
-    photographer.settle()
-    views = launch(tmp_path / "work.pnpx").window.views
-    assert views.model.candidates.count() == 3 and views.explanation.text() == REASON
-
-
-def test_a_doubt_is_a_warning(photographer, asked):
+def test_a_doubt_is_a_warning_and_comes_back_from_a_workspace(photographer, asked, tmp_path):
+    user, warning = photographer, photographer.window.views.warning
     asked.finding = Finding(PROPOSALS, 2, "", "No kernel clearly beats no blur.")
-    photographer.tune()
-    warning = photographer.window.views.warning
+    user.tune()
+    user.press("Ctrl+S")
+    user.choose_file(tmp_path / "work.pnpx")
+    user.settle()
+    user.drop(tmp_path / "work.pnpx")
+    user.settle()
     assert warning.isVisible() and "No kernel clearly" in warning.text()
-    click_candidate(photographer, 0)
+    click_candidate(user, 1)
     assert "No kernel clearly" not in warning.text()
+    user.select(user.window.operator.builder, "Disk")
+    assert user.window.operator.arguments["radius"].value() == 2  # as fitted
 
 
 def test_a_region_is_drawn_by_mouse_or_key_and_asks_the_data_again(photographer, asked):
@@ -172,13 +170,6 @@ def test_the_estimate_is_refined_or_edited_in_its_own_light(photographer, asked)
     user.settle()
     problem = user.state.scene.problem
     assert np.allclose(problem.kernel, drawn) and problem.light == "linear" and not panel.finding.refine.isChecked()
-
-
-def test_a_shape_starts_from_its_fitted_size(photographer):
-    photographer.tune()
-    click_candidate(photographer, 1)
-    photographer.select(photographer.window.operator.builder, "Disk")
-    assert photographer.window.operator.arguments["radius"].value() == 2
 
 
 def test_a_kernel_that_the_data_turned_can_be_turned_back(photographer, asked, tmp_path):

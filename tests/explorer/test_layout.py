@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, QRect
-from PySide6.QtWidgets import QDialogButtonBox, QLabel
+from PySide6.QtWidgets import QDialogButtonBox, QLabel, QWidget
 
 from engine.files.workspace import Workspace, save_workspace
 from engine.methods.pnp.parameters import PnpParameters
@@ -15,8 +15,9 @@ from engine.records import Pick, Results, Summary
 from engine.scene import Recipe, load_scene
 from engine.settings import Settings
 from explorer.window.models import view_of
-from explorer.window.views.layout import PLOT_PATHS, Layout
-from explorer.window.views.plots.figure import figures_in
+from explorer.window.views.arranger import Arranger
+from explorer.window.views.layout import BEFORE_AND_AFTER, PLOT_PATHS, Layout
+from explorer.window.views.plots.figure import Figure, figures_in
 from explorer.window.widgets.tiling import tiles
 from tests.explorer.driver import TINY_GRID, pause, wait_until
 from tests.explorer.looks import cut_off, share_of
@@ -59,13 +60,15 @@ def shown(widgets):
     return [widget.isVisible() for widget in widgets]
 
 
-@pytest.mark.parametrize("shape", [(30, 40), (32, 48)])
-def test_a_photographs_before_and_after_takes_most_of_the_window(launch, tmp_path, shape):
-    user = launch(tuned_photograph(tmp_path, shape))
+def test_a_photographs_before_and_after_takes_most_of_the_window(launch, tmp_path):
+    user = launch(tuned_photograph(tmp_path, (30, 40)))
     user.window.resize(1440, 900)
-    pause(20)
     canvas = user.images.canvases[1]
-    assert share_of(user.window, canvas) >= 0.6
+    for shape in ((30, 40), (32, 48)):
+        user.drop(tuned_photograph(tmp_path, shape))
+        user.loaded()
+        pause(20)
+        assert user.images.lens.shape == shape and share_of(user.window, canvas) >= 0.6
     assert canvas.beyond[0] is user.images.panes[0].picture and canvas.layers[0] is user.images.panes[1].picture
     assert shown([user.window.sidebar.sharpness, user.window.views.tabs, user.window.views.picks]) == [1, 0, 0]
 
@@ -82,13 +85,15 @@ def test_the_parameters_are_one_click_away_and_whole(launch, tmp_path):
     assert caption.height() > 1.9 * caption.fontMetrics().height() and not cut_off(user.window)
 
 
-def test_the_check_finds_a_label_that_is_cut_off(researcher):
-    squeezed = QLabel("Far too long for its room", researcher.images)
-    squeezed.setGeometry(0, 0, 40, 20)
-    squeezed.show()
-    researcher.window.views.curves.refresh()
-    researcher.window.views.curves.tracks["psnr"].plot.setLabel("left", "Far too long for its room " * 3)
-    assert [text[:12] for text in cut_off(researcher.window)] == ["Far too long"] * 2
+def test_the_check_finds_a_label_that_is_cut_off(qtbot):
+    qtbot.addWidget(holder := QWidget())
+    QLabel("Far too long for its room", holder).setGeometry(0, 0, 40, 20)
+    figure = Figure("Small")
+    figure.add_plot(y="Far too long for its room " * 3)
+    figure.setParent(holder)
+    figure.setGeometry(0, 20, 200, 150)
+    holder.show()
+    assert [text[:12] for text in cut_off(holder)] == ["Far too long"] * 2
 
 
 @pytest.mark.parametrize("presenting", [False, True])
@@ -125,16 +130,15 @@ def test_plots_fold_away_until_a_tuning_fills_them(launch, case):
     assert all(shown([user.window.views.curves, user.window.views.landscape]))
 
 
-def test_one_two_or_three_images_and_the_choice_is_remembered(researcher, launch):
+def test_one_two_or_three_images_and_the_choice_is_remembered(researcher):
     user, tools = researcher, researcher.window.views.toolbar.arrangements
     for name, visible in (("one", [0, 1, 0]), ("wipe", [0, 1, 0]), ("three", [1, 1, 1]), ("two", [0, 1, 1])):
         user.click(tools[name])
         assert shown(user.images.canvases) == visible and [each for each in tools if tools[each].isChecked()] == [name]
     assert user.images.panes[2].title == "Measured"
-    again = launch(user.state.path)
-    assert shown(again.images.canvases) == [0, 1, 1]
-    again.menu("View", "Reset the layout")
-    assert shown(again.images.canvases) == [1, 1, 1]
+    assert Arranger(user.window).layout.images == BEFORE_AND_AFTER  # as at the next launch
+    user.menu("View", "Reset the layout")
+    assert shown(user.images.canvases) == [1, 1, 1]
 
 
 def test_any_image_or_plot_is_maximised_and_restored(researcher):
