@@ -115,7 +115,7 @@ def test_5_regular_lines_fail_first(teacher):
     teacher.set(teacher.knobs.strength, 0.125)
     regular, radial, random = teacher.scores
     assert regular < zero_filled[0] + 2 and random > 28 and "12.5%, regular lines fall behind" in teacher.sentence
-    teacher.click(teacher.knobs.component.buttons["kspace"])
+    teacher.select(teacher.knobs.component, "k-space")
     teacher.wait()
     filled = teacher.performer.cases.columns[2].pane.picture
     assert (filled.sample() > filled.levels[0]).mean() > 0.5

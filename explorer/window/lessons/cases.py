@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 from PySide6.QtCore import QRect, Qt, Signal
 from PySide6.QtGui import QPixmap, QResizeEvent
 from PySide6.QtWidgets import QFrame, QLabel, QWidget
@@ -17,15 +18,16 @@ from explorer.window.lessons.findings import MOST_CASES
 from explorer.window.models import view_of
 from explorer.window.state import State
 from explorer.window.views.images import derived
-from explorer.window.views.images.canvas import Canvas, Lens
+from explorer.window.views.images.canvas import Canvas
+from explorer.window.views.images.lens import Lens
 from explorer.window.views.images.panes import Component, Pane, Panes
-from explorer.window.views.images.pictures import Picture, automatic_levels
+from explorer.window.views.images.pictures import Picture, automatic_levels, thumbnail_of
 from explorer.window.widgets.small import Caption, WrappedCaption
 from explorer.window.widgets.tiling import tiles
 from explorer.window.workers import jobs
 from explorer.window.workers.worker import CallbackWorker
 
-INSET_SIDE = 128
+INSET_PART = 0.31  # of a picture's width
 UNRESTORED = ("measured", "truth", "pattern")
 
 
@@ -54,20 +56,17 @@ class _Column:
         self.inset.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.maker = Panes(row.slow)
         self.pane = Pane("")
+        self._pattern: np.ndarray | None = None  # for the inset
         for widget in (self.heading, self.canvas, self.caption):
             widget.setParent(row)
 
-    def show(self, label: str, pane: Pane, pattern: Picture | None) -> None:
-        self.pane = pane
+    def show(self, label: str, pane: Pane, pattern: np.ndarray | None) -> None:
+        self.pane, self._pattern = pane, pattern
         self.heading.setText(label)
         self.canvas.setAccessibleName(label)
         self.canvas.show_layers([pane.picture] if pane.picture else [], [], "" if pane.picture else pane.message)
         self.caption.setText(pane.caption)
         self.inset.setVisible(pattern is not None)
-        if pattern is not None:
-            image = pattern.rendered(1, (0, 1)).scaled(INSET_SIDE, INSET_SIDE, Qt.AspectRatioMode.KeepAspectRatio)
-            self.inset.setPixmap(QPixmap.fromImage(image))
-            self.inset.adjustSize()
 
     def place(self, cell: QRect | None, foot: int) -> None:
         for widget in (self.heading, self.canvas, self.caption):
@@ -80,7 +79,11 @@ class _Column:
         self.heading.setGeometry(cell.adjusted(0, 0, 0, head - cell.height()))
         self.canvas.setGeometry(cell.adjusted(0, head, 0, -foot))
         self.caption.setGeometry(cell.adjusted(0, cell.height() - foot, 0, 0))
-        self.inset.move(self.canvas.frame().toRect().bottomRight() - self.inset.rect().bottomRight())
+        if self._pattern is not None:
+            frame = self.canvas.frame().toRect()
+            self.inset.setPixmap(QPixmap.fromImage(thumbnail_of(self._pattern, round(INSET_PART * frame.width()))))
+            self.inset.adjustSize()
+            self.inset.move(frame.bottomRight() - self.inset.rect().bottomRight())
 
 
 class CaseRow(QWidget):
@@ -127,8 +130,8 @@ class CaseRow(QWidget):
     def scores(self) -> dict[str, float]:
         """The PSNR of each image on show, as facts."""
         found = {}
-        for number, column in enumerate(self.columns, 1):
-            image, truth = column.pane.image, column.maker.truth
+        for number, (column, case) in enumerate(zip(self.columns, self._cases, strict=True), 1):
+            image, truth = column.pane.image, None if case.show == "pattern" else column.maker.truth
             if image is not None and truth is not None and (known := self.slow.get(derived.scores, image, truth, None)):
                 found[f"case{number}"] = known["psnr"]
         return found
@@ -167,7 +170,7 @@ class CaseRow(QWidget):
             pane = pattern if case.show == "pattern" else self._pane(column.maker, case.show, solved)
             column.canvas.is_smooth = pane is not pattern
             tells_apart = len(patterns) > 1 and pane is not pattern and self._component != "kspace"
-            column.show(case.label, pane, pattern.picture if tells_apart else None)
+            column.show(case.label, pane, pattern.image if tells_apart else None)
         self.slow.settle()
         self._aim()
         self._place()
@@ -179,7 +182,7 @@ class CaseRow(QWidget):
         if show == "measured":
             return measured
         if show == "truth":
-            return maker.plain("", maker.truth, caption="Used for scoring only")
+            return maker.plain("", maker.truth, caption="The truth")
         pick = solved.results.picks.get(show) if solved.results else None
         if solved.results and pick is None:
             return Pane("", message="This run has no such pick")
@@ -201,7 +204,7 @@ def _pattern(scene: Scene) -> Pane:
     if not miniatures:
         return Pane("", message="This problem has no kernel or mask")
     array = miniatures[0].array
-    return Pane("", replace(Picture.of(array), levels=(0, miniatures[0].white)), miniatures[0].caption)
+    return Pane("", replace(Picture.of(array), levels=(0, miniatures[0].white)), miniatures[0].caption, image=array)
 
 
 def _latest(solved: Sequence[Solved], case: Posed) -> Solved | None:

@@ -11,7 +11,7 @@ from engine.scene import Recipe
 from explorer.window.lessons.lesson import Control, strength_of, with_strength
 from explorer.window.state import State
 from explorer.window.views.images.area import COMPONENTS
-from explorer.window.widgets.fields import Dial, Number, Switch, label, row
+from explorer.window.widgets.fields import Dial, Number, Select, label, row
 
 # In per cent of white. The naive inverse fails between the first two decades.
 NOISE_SPAN, SIGMA_SPAN = (1e-4, 20), (0.3, 10)
@@ -30,7 +30,10 @@ class Knobs(QWidget):
         self.noise = Dial(Number("The added noise, in per cent of white", 0, 100, 0.1, factor=1.25), NOISE_SPAN)
         self.strength = Dial(Number("The size of the kernel, or the rate of the mask", 0, 1))
         self.sigma = Dial(Number("The noise that the criteria assume, in per cent", 0, 100, factor=1.25), SIGMA_SPAN)
-        self.component = Switch({name: (text, f"Show the {text}") for name, text in COMPONENTS.items()}, role="")
+        self.component = Select(
+            "Which part of the complex images to show", {str(name): text for name, text in COMPONENTS.items()}
+        )
+        self.component.setSizeAdjustPolicy(Select.SizeAdjustPolicy.AdjustToContents)
         self._strength_name = label(wrap=False)
         self._offered: Collection[Control] = ()
         self._fields: dict[Control, QWidget] = {

@@ -70,6 +70,7 @@ class LessonPanel(QFrame):
             tool.setMinimumWidth(24)
             self.steps.addButton(tool, index)
             self._step_row.addWidget(tool)
+            tool.show()  # now, so that it can take the focus
         self.show()
         self.steps.button(0).click()
 

@@ -72,7 +72,7 @@ class Boxes(_Reporting):
         self.plot.vb.clear()
         self.legend.clear()
         self.plot.getAxis("left").setTicks([[(place, plain(outcome.name)) for place, outcome in enumerate(outcomes)]])
-        self.plot.setYRange(-0.6 - 0.25 * len(outcomes), len(outcomes) - 0.4, padding=0)
+        self.plot.setYRange(-0.6, len(outcomes) - 0.4, padding=0)
         for index, name in enumerate(SETS):
             colour = theme.series(index)
             self.legend.addItem(pg.BarGraphItem(x=[0], height=[0], width=0, brush=colour), name.capitalize())
