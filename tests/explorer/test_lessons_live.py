@@ -65,6 +65,18 @@ def test_a_change_of_subject_reruns_it_without_the_lessons_claims(teacher):
     assert f"The image on show scores {teacher.facts['result']:.1f} dB" in teacher.sentence
 
 
+def test_a_stopped_step_says_so(teacher):
+    teacher.type(teacher.window.method.manual.dials["iterations"].number, 200)
+    wait_until(lambda: teacher.runner.requests.busy)
+    teacher.type(teacher.knobs.noise.number, 5)
+    wait_until(lambda: teacher.runner.main.busy)
+    teacher.press("Esc")
+    wait_until(lambda: "did not finish" in teacher.sentence)
+    teacher.click(teacher.panel.reset)
+    teacher.wait()
+    assert teacher.sentence == "As written."
+
+
 def test_page_keys_stop_at_the_ends_and_going_back_computes_nothing(teacher):
     teacher.turn("PgUp")
     first = teacher.results.image

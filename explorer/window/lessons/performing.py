@@ -68,6 +68,15 @@ class Performer(QObject):
         return self.is_computing or self.loader.busy or self.runner.requests.busy or self._soon.isActive()
 
     @property
+    def is_cut_short(self) -> bool:
+        """Whether its loading or its search has failed, or was stopped."""
+        if self.step is None or self.busy:
+            return False
+        results = self.state.results.get(self.state.settings.method)
+        needs_results = self.step.run != "nothing" and not self.shows_cases
+        return not self.is_set_up or (needs_results and not (results and results.finished))
+
+    @property
     def shown(self) -> PickKey:
         """The pick that the step shows, when it is left as it was written."""
         assert self.step is not None
@@ -78,7 +87,7 @@ class Performer(QObject):
     def is_as_written(self) -> bool:
         step, state, scrubber = self.step, self.state, self.views.images.scrubber
         if step is None or not self.is_set_up:
-            return self.loader.busy  # and otherwise its loading failed, or was stopped
+            return True
         if not self._poses(step):
             return False
         if self.shows_cases or not self._has_followed_up:

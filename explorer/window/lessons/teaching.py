@@ -21,6 +21,7 @@ from explorer.window.views.results import ResultViews
 from explorer.window.widgets.prompts import ask_open, file_filter, present
 
 COMPUTING = "Computing this step with your change…"
+CUT_SHORT = "This step did not finish. Reset runs it again."
 
 
 class Teaching(QObject):
@@ -102,7 +103,9 @@ class Teaching(QObject):
         if performer.step is None or self._pacer.holds:
             return
         self._staging.follow()
-        if performer.is_as_written:
+        if performer.is_cut_short:
+            self.panel.say(CUT_SHORT)
+        elif performer.is_as_written:
             self.panel.say()
         elif performer.is_computing:
             self.panel.say(COMPUTING)
