@@ -4,17 +4,15 @@ python -m tests.benchmarks.screenshots [FOLDER] [--size 1280 800] [--only NAME .
 """
 
 import argparse
-import io
 from pathlib import Path
 
-from PIL import Image
-from PySide6.QtCore import QBuffer
 from PySide6.QtWidgets import QMessageBox
 
 from explorer.window import app
 from tests.explorer.driver import Answer, User, pause, private_application, wait_until
 
 PATIENCE = 3600  # seconds
+QUALITY = {".jpg": 91, ".png": 0}  # Qt keeps full colour resolution above 90; for a PNG, 0 is the smallest file
 
 
 def open_sample(user, name):
@@ -25,14 +23,11 @@ def open_sample(user, name):
 
 
 def tune_and_fill(user):
-    """Wait until the background has moved on from the plane on show."""
+    """Only the plane on show."""
+    requests = user.window.views.pnp.plot_requests
+    user.window.views.pnp.plot_requests = lambda: requests()[:1]
     user.click(user.buttons["tune"])
-    wait_until(lambda: not user.runner.main.busy, PATIENCE)
-    fractions = []  # each stage of the background work starts again from 0
-    user.runner.progressed.connect(note := lambda update: fractions.append(update.fraction))
-    wait_until(lambda: fractions != sorted(fractions) or user.runner.idle, PATIENCE)
-    user.runner.progressed.disconnect(note)
-    user.runner.rest()
+    wait_until(lambda: user.runner.idle, PATIENCE)
 
 
 def photograph(user):
@@ -63,17 +58,6 @@ def mri(user):
 PICTURES = {"photograph.jpg": photograph, "deblurring.png": deblurring, "tikhonov.png": tikhonov, "mri.png": mri}
 
 
-def save(window, path):
-    """A third of the size that Qt would write: a JPEG, or a PNG with a palette."""
-    buffer = QBuffer()
-    window.grab().save(buffer, "PNG")
-    image = Image.open(io.BytesIO(buffer.data().data())).convert("RGB")
-    if path.suffix == ".jpg":
-        image.save(path, quality=88, subsampling=0, optimize=True)
-    else:
-        image.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=2, dither=Image.Dither.NONE).save(path, optimize=True)
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, default=Path("docs/images"))
@@ -91,7 +75,7 @@ def main():
             user.settle()
             pause(800)
             assert not user.error
-            save(user.window, arguments.folder / name)
+            assert user.window.grab().save(str(arguments.folder / name), quality=QUALITY[Path(name).suffix])
             user.window.abandon()
 
 

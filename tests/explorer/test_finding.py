@@ -110,6 +110,7 @@ def test_a_click_tries_a_candidate_and_the_winner_keeps_its_tuning(photographer,
     tried = user.results.picks["result"]
     assert user.state.scene.problem.kernel is PROPOSALS[1].kernel and "you chose it" in views.explanation.text()
     assert tried.evaluation.parameters == tuned.evaluation.parameters and not np.array_equal(tried.image, tuned.image)
+    assert "--kernel disk:2 " in user.window.exports.command() and "--light linear" in user.window.exports.command()
     user.settle(background=True)
     passes.clear()
     for key in (Key.Key_Left, Key.Key_Return):

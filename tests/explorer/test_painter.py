@@ -69,7 +69,7 @@ def test_a_mask_is_painted_in_whole_lines_erased_and_saved(qtbot, painter, tmp_p
     expected = np.tile(np.isin(np.arange(32), (26, 27, 29, 30, 31)), (24, 1))
     assert np.array_equal(dialog.array, expected) and not start.any()
     qtbot.mouseClick(dialog.save, LEFT)
-    files = dialog.findChild(QFileDialog)
+    files = dialog.window().findChild(QFileDialog)
     files.focusWidget().setText(str(tmp_path / "mine"))
     files.accept()
     assert np.array_equal(np.load(tmp_path / "mine.npy"), expected)

@@ -60,9 +60,9 @@ def failing(monkeypatch):
     """Every tuning ends with a warning."""
     tune = engine.tuning.tune
 
-    def warned(*arguments):
+    def warned(*arguments, **options):
         results = Results()
-        for update in tune(*arguments):
+        for update in tune(*arguments, **options):
             results.absorb(update)
             yield update
         yield Update("Done", 1, summary=replace(results.summary, warning=WARNING))

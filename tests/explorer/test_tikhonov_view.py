@@ -67,7 +67,15 @@ def test_a_tuning_draws_the_curves_and_a_click_on_them_shows_that_lambda(teacher
     assert teacher.view.parameters.lambdas == pytest.approx(result.lambdas)
     assert ("tikhonov", "lcurve") in [entry.key for entry in teacher.window.views.picks.entries]
     click_plot(choice, choice.criteria, np.log10(result.lambdas[0]) + 0.5, 1.5)
-    assert set(choice.key.marks) == {"gcv", "sure", "heldout", "lcurve", "discrepancy", "oracle", "manual"}
+    assert set().union(*choice.key.groups.values()) == {
+        "gcv",
+        "sure",
+        "heldout",
+        "lcurve",
+        "discrepancy",
+        "oracle",
+        "manual",
+    }
     assert manual(teacher).evaluation.parameters.lambdas[0] == pytest.approx(result.lambdas[0] * 10**0.5, rel=0.15)
 
 

@@ -106,7 +106,7 @@ def test_what_is_learned_is_applied_to_the_windows_image_and_can_be_saved(user, 
         user.choose_file(tmp_path / name)
         user.settle()
         assert np.array_equal(np.load(tmp_path / name), user.picture)
-    assert np.array_equal(user.picture, user.state.pick(("tikhonov", "manual")).image)
+    assert np.array_equal(user.picture, user.state.pick(("tikhonov", "learned")).image)
     assert not np.array_equal(user.picture, np.load(tmp_path / "free.npy"))
 
 

@@ -1,6 +1,7 @@
 """Everything that leaves the window: the image, figures, tables, the report and the command."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -96,6 +97,11 @@ class Exports(QObject):
         scene, settings, _ = state.run_of(key)
         is_search_result = key == (settings.method, "result")
         recipe = at_place(scene.recipe, place_of(scene))
+        if scene.finding and scene.finding.tried is not None:  # the command would take the data's choice
+            tried = scene.finding.proposal
+            recipe = replace(
+                recipe, kernel=tried.spec or DRAWN, light=tried.light, turn_kernel=False, refine_kernel=False
+            )
         return as_command(recipe, settings if is_search_result else settings.fixing(pick.evaluation.parameters))
 
     def copy_command(self) -> None:
