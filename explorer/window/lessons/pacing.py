@@ -9,12 +9,13 @@ from explorer.window.lessons.performing import Performer
 from explorer.window.views.plots.figure import figures_in
 
 LONGEST_HOLD_MS = 700
-PAINTING_DELAY_MS = 10  # redrawing plots and painting them, in one turn of the event loop, would stall the window
+PAUSE_MS = 10  # between a change, its layout and its painting: in one turn of the event loop they stall the window
 
 
 class Pacer(QObject):
     """Holds the old pictures until the new ones are whole, and gathers the edits that arrive meanwhile."""
 
+    layout_due = Signal()
     released = Signal()
 
     def __init__(self, performer: Performer) -> None:
@@ -23,14 +24,16 @@ class Pacer(QObject):
         self._edits: list[Edit] = []
         self._hold = QTimer(self, singleShot=True, interval=LONGEST_HOLD_MS)
         self._hold.timeout.connect(self._release)
-        self._painting = QTimer(self, singleShot=True, interval=PAINTING_DELAY_MS)
+        self._arranging = QTimer(self, singleShot=True, interval=PAUSE_MS)
+        self._arranging.timeout.connect(self._arrange)
+        self._painting = QTimer(self, singleShot=True, interval=PAUSE_MS)
         self._painting.timeout.connect(self._paint)
         performer.state.interrupting.connect(self._begin_hold)
         performer.changed.connect(self._follow)
 
     @property
     def holds(self) -> bool:
-        return self._hold.isActive() or self._painting.isActive()
+        return any(timer.isActive() for timer in (self._hold, self._arranging, self._painting))
 
     @property
     def busy(self) -> bool:
@@ -44,7 +47,12 @@ class Pacer(QObject):
         """For another step, or none."""
         self._edits.clear()
         self._hold.stop()
+        self._painting.stop()
         self.views.setUpdatesEnabled(False)
+        self._arranging.start()
+
+    def _arrange(self) -> None:
+        self.layout_due.emit()
         self._painting.start()
 
     def _begin_hold(self) -> None:

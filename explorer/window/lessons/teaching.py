@@ -40,6 +40,7 @@ class Teaching(QObject):
         self.knobs.component_chosen.connect(views.images.set_component)
         performer.replaced.connect(self.panel.close_button.click)
         performer.changed.connect(self._narrate)
+        self._pacer.layout_due.connect(self._staging.follow)
         self._pacer.released.connect(self._narrate)
         views.tikhonov.learn_requested.connect(self.learn)
 
@@ -86,17 +87,15 @@ class Teaching(QObject):
         self.views.runner.try_parameters(parameters, "learned")
 
     def _begin(self, step: LessonStep) -> None:
-        self._pacer.start_afresh()
         self.knobs.offer(step.controls)
         self.knobs.component.display(step.component)
         self.performer.begin(step)
-        self._staging.follow()
+        self._pacer.start_afresh()
 
     def _end(self) -> None:
         self._pacer.start_afresh()
         self.knobs.offer(())
         self.performer.end()
-        self._staging.follow()
 
     def _narrate(self) -> None:
         performer = self.performer
