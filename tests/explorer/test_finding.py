@@ -133,6 +133,9 @@ def test_a_doubt_is_a_warning_and_comes_back_from_a_workspace(photographer, aske
     assert warning.isVisible() and "No kernel clearly" in warning.text()
     click_candidate(user, 1)
     assert "No kernel clearly" not in warning.text()
+    click_candidate(user, 0)
+    assert "--kernel drawn-kernel.npy" in user.window.exports.command()  # no spec builds a free form
+    click_candidate(user, 1)
     user.select(user.window.operator.builder, "Disk")
     assert user.window.operator.arguments["radius"].value() == 2  # as fitted
 

@@ -15,6 +15,7 @@ from engine.files.outputs import check_outputs
 from engine.files.workspace import Workspace
 from engine.files.writing import check_output, save_planes, save_result
 from engine.methods.pnp.planes import PAIRS
+from engine.reading.sources import DRAWN
 from engine.stacks.slices import at_place, place_of
 from explorer.window.dialogs.image_figure import ImageFigureDialog
 from explorer.window.dialogs.paper import copy_figure, remembered_page
