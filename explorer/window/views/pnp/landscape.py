@@ -198,8 +198,9 @@ class Landscape(QWidget):
             (self.centre_choice, "Where the other two parameters are held. Markers are the best within the plane."),
         ):
             choice.setToolTip(tip)
-            choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-            row.addWidget(choice, 1)
+            choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+            choice.setMinimumWidth(1)  # in a narrow window they shrink, and do not widen it
+            row.addWidget(choice)
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(3)
