@@ -8,6 +8,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QMessageBox
 
+from engine.reading.endings import locate
 from explorer.window import app
 from tests.explorer.driver import Answer, User, pause, private_application, wait_until
 
@@ -31,7 +32,8 @@ def tune_and_fill(user):
 
 
 def photograph(user):
-    open_sample(user, "Shaken")
+    user.drop(locate("sample:shaken"))
+    user.settle()
     user.click(user.buttons["tune"])
     wait_until(lambda: not user.runner.main.busy, PATIENCE)
     user.runner.rest()

@@ -55,6 +55,8 @@ def shown(qtbot, results):
         widget.set_results(results)
         widget.show()
         QApplication.processEvents()
+        getattr(widget, "figure", widget).refresh()
+        QApplication.processEvents()
         return widget
 
     return show

@@ -1,6 +1,7 @@
 """The criteria and the score against the iteration: one strip each, since their units and sizes differ."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from PySide6.QtCore import QPointF, Qt, Signal
@@ -101,6 +102,7 @@ class Curves(Figure):
     def __init__(self) -> None:
         super().__init__("Criteria against the iteration", LIVE_PACE_MS)
         self.tracks: dict[str, Track] = {}
+        self._made: dict[str, Track] = {}
         self._results: Results | None = None
         self._focus: PnpParameters | None = None
         self._metric: Metric = "psnr"
@@ -118,17 +120,26 @@ class Curves(Figure):
     def parts(self) -> dict[str, Plot]:
         return {name: track.plot for name, track in self.tracks.items()}
 
-    def redraw(self) -> None:
+    def redraw_in_steps(self) -> Iterator[None]:
         results, runs = self._results, self._runs
         runs.follow(results)
         if results is None or runs.newest is None:
             self._chosen = {}
             self.set_message("The criteria appear here, iteration by iteration, as PnP is tuned.")
             return
-        self.set_message("")
         deciding = results.summary.criterion if results.summary else "gcv"
-        self._arrange([self.only] if self.only in runs.names else runs.featured(deciding, self._metric))
-        newest = runs.through(runs.newest.parameters)
+        names = [self.only] if self.only in runs.names else runs.featured(deciding, self._metric)
+        for name in names:
+            if name not in self._made:  # a plot is slow to build
+                yield
+                self._made[name] = Track(name)
+        self.set_message("")
+        if names != list(self.tracks):
+            yield
+            self._arrange(names)
+            yield
+        self._even_out()
+        newest = runs.through(runs.newest.parameters if runs.newest else None)
         result = results.picks["result"].evaluation.parameters if "result" in results.picks else None
         self._chosen = next(filter(None, map(runs.through, (self._focus, result))), newest)
         if results.finished or newest is self._chosen:
@@ -139,18 +150,21 @@ class Curves(Figure):
             track.draw(self._chosen, newest, others, last, decides=name == deciding and bool(others))
 
     def _arrange(self, names: list[str]) -> None:
-        if names != list(self.tracks):
-            self.tracks = {name: self.tracks.get(name) or Track(name) for name in names}
-            self.ci.clear()
-            for row, (name, track) in enumerate(self.tracks.items()):
-                self.ci.addItem(track.plot, row, 0)
-                track.plot.setLabel("bottom", "Iteration <b>k</b>" if name == names[-1] else "")
-                track.plot.getAxis("bottom").setStyle(showValues=name == names[-1])
-            self.restyle()
+        self.tracks = {name: self._made[name] for name in names}
+        self.ci.clear()
+        for row, (name, track) in enumerate(self.tracks.items()):
+            self.ci.addItem(track.plot, row, 0)
+            track.plot.setLabel("bottom", "Iteration <b>k</b>" if name == names[-1] else "")
+            track.plot.getAxis("bottom").setStyle(showValues=name == names[-1])
+        self.restyle()
+
+    def _even_out(self) -> None:
         width = QFontMetrics(theme.small_font()).horizontalAdvance("−0.00·10⁻⁴")
         for track in self.tracks.values():  # all equally wide and high, so that their best iterations can be compared
             track.plot.getAxis("left").setWidth(width)
-            track.plot.setPreferredHeight(self.height() / len(names) + track.plot.getAxis("bottom").maximumHeight())
+            track.plot.setPreferredHeight(
+                self.height() / len(self.tracks) + track.plot.getAxis("bottom").maximumHeight()
+            )
 
     def _evaluation_at(self, position: QPointF) -> Evaluation | None:
         for track in self.tracks.values():

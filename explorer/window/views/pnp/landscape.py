@@ -65,7 +65,13 @@ class Planes(Figure):
                 "The landscape appears here as PnP is tuned: how good the image is for each choice of parameters."
             )
             return
-        self._arrange()
+        pairs = self.pairs
+        for pair in pairs:
+            if pair not in self._made:  # a plot is slow to build
+                yield
+                self._made[pair] = PlanePlot(pair)
+                yield
+        self._arrange(pairs)
         criterion = results.summary.criterion if results.summary else "gcv"
         tried = search_path(results.evaluations, criterion)
         path = _improvements(tried, criterion)
@@ -125,17 +131,17 @@ class Planes(Figure):
         super().leaveEvent(event)
         self._point_at(None)
 
-    def _arrange(self) -> None:
-        count, room = len(self.pairs), self.size().shrunkBy(QMargins(0, 0, round(self.key.width()), 0))
+    def _arrange(self, pairs: tuple[Pair, ...]) -> None:
+        count, room = len(pairs), self.size().shrunkBy(QMargins(0, 0, round(self.key.width()), 0))
         fillings = (columns for columns in range(1, count + 1) if count % columns == 0)
         columns = max(
             fillings, key=lambda across: min(room.width() / across, ROOMY_ASPECT * room.height() * across / count)
         )
-        if (self.pairs, columns) != (tuple(plot.pair for plot in self.plots), self._columns):
+        if (pairs, columns) != (tuple(plot.pair for plot in self.plots), self._columns):
             self._point_at(None)
             self.ci.clear()
             self._columns = columns
-            self.plots = [self._made.get(pair) or self._made.setdefault(pair, PlanePlot(pair)) for pair in self.pairs]
+            self.plots = [self._made[pair] for pair in pairs]
             for index, plot in enumerate(self.plots):
                 self.ci.addItem(plot, *divmod(index, columns))
             self.ci.addItem(self.key, 0, columns, count // columns)
