@@ -138,7 +138,7 @@ def _restore(batch: _Batch, source: _Source, name: str) -> Generator[Progress, N
         run.journal.discard()
         scores, warning = overall_scores(slices), warning_on(slices)
     else:
-        for update in tune(scene.problem, batch.settings, scene.truth):
+        for update in tune(scene.problem, batch.settings, scene.truth, every_criterion=False):
             results.absorb(update)
             yield Progress(update.activity, update.fraction)
         assert results.summary is not None

@@ -24,12 +24,21 @@ RESTORING_SHARE = 0.05  # of a tuning's work, for each tuning region's worth of 
 BY_HAND = "The parameters were set by hand."
 
 
-def tune(problem: Problem, settings: Settings, truth: np.ndarray | None = None, resume: Results | None = None) -> Job:
-    """Choose the parameters and restore: `picks["result"]`. A truth only scores; `resume` skips what is known."""
+def tune(
+    problem: Problem,
+    settings: Settings,
+    truth: np.ndarray | None = None,
+    resume: Results | None = None,
+    every_criterion: bool = True,
+) -> Job:
+    """Choose the parameters and restore: `picks["result"]`. A truth only scores; `resume` skips what is known.
+
+    Without `every_criterion`, only what the choice needs is computed, which halves the cost of held-out error.
+    """
     known = resume.copy() if resume else Results()
     if known.finished:
         return
-    restorer = yield from _set_up(problem, settings, truth, known.summary)
+    restorer = yield from _set_up(problem, settings, truth, known.summary, every_criterion)
     setup = restorer.setup
     if settings.search == "manual":
         pick, summary = Pick(Evaluation(restorer.fixed_parameters(), {}, "manual")), _unjudged(restorer)
@@ -124,11 +133,15 @@ def warm_up(settings: Settings) -> None:
 
 
 def _set_up(
-    problem: Problem, settings: Settings, truth: np.ndarray | None, earlier: Summary | None
+    problem: Problem,
+    settings: Settings,
+    truth: np.ndarray | None,
+    earlier: Summary | None,
+    every_criterion: bool = True,
 ) -> Generator[Update, None, Restorer]:
     method, model = restorer_for(settings.method), model_of(problem).examined()
     yield from method.prepare(settings, problem)
-    return method(Setup(model, settings, truth, earlier, method.tunes_whole(model)))
+    return method(Setup(model, settings, truth, earlier, method.tunes_whole(model), every_criterion))
 
 
 def _restored(restorer: Restorer, evaluation: Evaluation, whole: bool = True, frames: bool = False) -> Making:

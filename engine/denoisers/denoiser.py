@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from engine.denoisers import winograd
 from engine.denoisers.network import Network
 
 MOST_PIXELS = 768 * 768  # a larger image goes through in tiles, which bounds the activations' memory
@@ -19,6 +20,8 @@ class Denoiser:
         # A copy, since `to` converts a module in place.
         self.network = deepcopy(network).requires_grad_(False).to(device, dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.device = device
+        is_winograd = dtype == torch.float32 and winograd.is_faster_on(device)
+        self._for_large = winograd.with_winograd(self.network) if is_winograd else self.network
         # Freeing one large block makes glibc keep such blocks for reuse instead of mapping fresh pages for every
         # layer's output, which costs a fifth of a pass on a CPU.
         torch.empty(30 << 20, dtype=torch.uint8)
@@ -45,7 +48,8 @@ class Denoiser:
         extra = (0, -width % self.network.multiple, 0, -height % self.network.multiple)
         if any(extra):
             images = F.pad(images, extra, mode="reflect")
-        denoised = self.network(images, levels, len(z) == 2)
+        network = self._for_large if height * width >= winograd.FEWEST_PIXELS else self.network
+        denoised = network(images, levels, len(z) == 2)
         return denoised[..., :height, :width].reshape(z.shape)
 
     def _in_tiles(self, z: Tensor, tau: Tensor) -> Tensor:

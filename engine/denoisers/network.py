@@ -48,6 +48,7 @@ class Network(nn.Module):
     def __init__(self, widths: tuple[int, ...], blocks: int, channels: int = 1, compact: bool = True) -> None:
         super().__init__()
         self.channels, self.compact = channels, compact
+        self.layout = torch.channels_last  # of its activations
         self.multiple = 2 ** (len(widths) - 1 + compact)  # of which the height and width must be
         planes = 4 * channels if compact else channels
         self.head = _convolution(planes + 1, widths[0])
@@ -71,7 +72,7 @@ class Network(nn.Module):
         """Denoise (B, C, H, W) at deviations (B,). If `paired`, the batch's second half holds the first's tangents."""
         x = F.pixel_unshuffle(image, 2) if self.compact else image
         x = torch.cat([x, sigma.view(-1, 1, 1, 1).expand_as(x[:, :1])], 1)
-        skips = [self.head(x.to(self.head.weight.dtype).contiguous(memory_format=torch.channels_last))]
+        skips = [self.head(x.to(self.head.weight.dtype).contiguous(memory_format=self.layout))]
         for encoder, down in zip(self.encoders, self.downs, strict=True):
             skips.append(down(encoder(skips[-1], paired)))
         x = self.body(skips[-1], paired)

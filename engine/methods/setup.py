@@ -17,6 +17,7 @@ class Setup:
         truth: np.ndarray | None,
         earlier: Summary | None = None,
         tunes_whole: bool = False,
+        every_criterion: bool = True,
     ) -> None:
         """With an `earlier` summary, candidates are judged just as that run's were, and so compare with them."""
         if truth is not None:
@@ -27,6 +28,7 @@ class Setup:
         else:
             self.region = None if tunes_whole and not settings.region else choose_region(model, settings.region)
         self.part = model.cropped(self.region)  # where candidates are judged
+        self.every_criterion = every_criterion  # or only those that the choice needs
         self._sigma = earlier.sigma if earlier else settings.sigma
 
     @property

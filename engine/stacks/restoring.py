@@ -110,7 +110,7 @@ def _restored(
     may_borrow = not stack.tunes_each and settings.search != "manual"
     parameters = fixed or (_borrowed(level, examples, len(stack)) if may_borrow else None)
     if parameters is None:
-        results = yield from _run(tune(scene.problem, settings, scene.truth))
+        results = yield from _run(tune(scene.problem, settings, scene.truth, every_criterion=False))
     else:
         results = yield from _run(restore(scene.problem, replace(settings, sigma=level.sigma), parameters, scene.truth))
         assert results.summary is not None

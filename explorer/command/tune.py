@@ -84,7 +84,12 @@ def _add_reports(parser: ArgumentParser) -> None:
 
 
 def _reports(arguments: Namespace) -> list[str | None]:
-    return [arguments.report, arguments.csv, arguments.html, arguments.picks, arguments.figure]
+    return [*_tables(arguments), arguments.figure]
+
+
+def _tables(arguments: Namespace) -> list[str | None]:
+    """The reports that list every criterion."""
+    return [arguments.report, arguments.csv, arguments.html, arguments.picks]
 
 
 def run_tune(arguments: Namespace) -> None:
@@ -217,9 +222,9 @@ def _search(
         if run:
             run_stack(run, results)
         else:
-            results.run(
-                shown(tune(scene.problem, settings, scene.truth, results.copy() if results.evaluations else None))
-            )
+            known = results.copy() if results.evaluations else None
+            lists_criteria = bool(save or figure.needs_picks or any(_tables(arguments)))
+            results.run(shown(tune(scene.problem, settings, scene.truth, known, lists_criteria)))
         seconds = time.perf_counter() - started
         if run:
             _deliver_stack(run)

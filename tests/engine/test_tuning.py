@@ -206,7 +206,7 @@ def test_running_out_of_memory_shrinks_the_batch_and_goes_on(cases, monkeypatch)
 @pytest.mark.parametrize("name", ["periodic", "real"])
 def test_an_interrupted_search_resumes_to_the_same_result(cases, tuned, name):
     problem, truth = cases[name]
-    partial = Results().run(islice(tune(problem, Settings(), truth), 45))
+    partial = Results().run(islice(tune(problem, Settings(), truth), 25))
     assert not partial.finished and partial.image.shape == truth.shape
     resumed = run(problem, truth=truth, resume=partial)
     assert [each.parameters for each in resumed.evaluations] == [each.parameters for each in tuned[name].evaluations]

@@ -4,13 +4,15 @@ import math
 from collections.abc import Generator, Iterator, Sequence
 from itertools import product
 
+import numpy as np
+
 from engine.judging.decision import CriterionRule
 from engine.methods.pnp.evaluator import Batch, Evaluator
 from engine.methods.pnp.space import Point, Space
 from engine.records import Evaluation, loss
 
 SCALES = (1, 0.5, 0.25)
-FAINT_GAIN, CLEAR_GAIN = 0.002, 0.1  # of the best over the start, as a share of the criterion
+FAINT_GAIN, WORTHWHILE_GAIN, CLEAR_GAIN = 0.002, 0.02, 0.1  # of the best over the start, as a share of the criterion
 FAR_BUDGETS = 3
 WIDE_FROM = {"cuda": 6, "mps": 6}  # candidates in a batch; a CPU gains nothing from batches
 BOX = list(product((0, 1, -1, 2, -2), (0, 1, -1), (0, 1, -1)))
@@ -71,9 +73,27 @@ class AdaptiveSearch:
             yield from self._sweep(0, stride)
         self._close_bracket()
         yield from self._sweep(0, 1)
+        yield from self._try_vertex()
+        if self._gain() < WORTHWHILE_GAIN:  # the start suits this problem, so its other two numbers will too
+            return
         for scale in SCALES:
+            before = self._gain()
             for axis, size in ((1, scale), (2, scale), (0, scale / 2)):
                 yield from self._sweep(axis, size)
+            if self._gain() - before < FAINT_GAIN:
+                return
+
+    def _try_vertex(self) -> Iterator[Batch]:
+        """That of the parabola through the best lambda and its neighbours, if it promises a gain that would show."""
+        losses, best = self._losses(), self._best()
+        line = sorted(point for point in losses if point[1:] == best[1:] and math.isfinite(losses[point]))
+        if best not in line[1:-1]:
+            return
+        around = line[line.index(best) - 1 :][:3]
+        offsets = [(point[0] - best[0]) / self.space.strides[0] for point in around]
+        curvature, slope, _ = np.polyfit(offsets, [losses[point] for point in around], 2).tolist()
+        if curvature > 0 and slope**2 / (4 * curvature) > FAINT_GAIN * abs(losses[best]):
+            yield from self._try(best, [(-slope / (2 * curvature), 0, 0)])
 
     def _sweep(self, axis: int, stride: float, growth: float = 1) -> Generator[Batch, None, float]:
         """Walk along one axis, up or else down, for as long as that helps; give the last stride."""

@@ -39,8 +39,15 @@ class Batch:
 
 class Evaluator:
     def __init__(
-        self, model: ForwardModel, denoiser: Denoiser, sigma: float, seed: int, hold_out: HoldOut | None = None
+        self,
+        model: ForwardModel,
+        denoiser: Denoiser,
+        sigma: float,
+        seed: int,
+        hold_out: HoldOut | None = None,
+        probes: bool = True,
     ) -> None:
+        """Unless it `probes`, it gives held-out error alone, at half the cost."""
         self.denoiser, self.hold_out = denoiser, hold_out
         self.scaled = scaled = Scaled(model, denoiser.device)
         self.term = scaled.term.hiding(hold_out.hidden) if hold_out else scaled.term
@@ -51,7 +58,7 @@ class Evaluator:
         # A probe as uneven as the noise makes d count each value's freedom by its variance.
         profile = 1 if model.noise.profile is None else operator.load_weights(model.noise.profile)
         self.gains, probe = scaled.error_gains(), profile * _probe(scaled.y, seed)
-        self.data, self.probe = torch.stack([scaled.y, probe / self.gains]), self.term.observed * probe
+        self.data, self.probe = torch.stack([scaled.y, probe / self.gains][: 1 + probes]), self.term.observed * probe
         self.weighted_probe = self.weights.apply(self.probe)
         self.count = float(self.term.observed.sum())
         self.weighted_count = float((self.weights.diagonal * self.term.observed).sum())
@@ -126,24 +133,23 @@ class Evaluator:
             yield Batch(list(new.values()), images, self.denoiser.passes(state.x), state)
 
     def _statistics(self, x: Tensor) -> Tensor:
-        """For each candidate |r|^2 and d = Re <b, b - A j>, the same under W, and the error on hidden values."""
+        """For each candidate the error on hidden values; then |r|^2 and d = Re <b, b - A j>, and the same under W."""
         errors = self.gains * (self.data[:, None] - self.term.operator.forward(x))
-        residual, leftover = self.term.observed * errors
-        columns = [
-            dot(residual, residual),
-            dot(leftover, self.probe),
-            dot(residual, self.weights.apply(residual)),
-            dot(leftover, self.weighted_probe),
-        ]
+        columns = [errors.real.new_zeros(x.shape[1])]
         if self.hold_out and self.scored is not None:
             power = self.hold_out.power
-            columns.append(dot(errors[0].abs() ** power, self.scored) ** (2 / power))
+            columns = [dot(errors[0].abs() ** power, self.scored) ** (2 / power)]
+        if len(errors) > 1:
+            residual, leftover = self.term.observed * errors
+            columns += [dot(residual, residual), dot(leftover, self.probe)]
+            columns += [dot(residual, self.weights.apply(residual)), dot(leftover, self.weighted_probe)]
         return torch.stack(columns, 1)
 
-    def _criteria(
-        self, residual: float, freedom: float, weighted: float, weighted_freedom: float, hidden: float | None = None
-    ) -> dict[str, float]:
+    def _criteria(self, hidden: float, *fit: float) -> dict[str, float]:
         values, units = {}, self.scaled.scale**2
+        if not fit:
+            return {"heldout": units * hidden}
+        residual, freedom, weighted, weighted_freedom = fit
         diverged = not (0 < freedom < math.inf and math.isfinite(residual))
         for prefix, r, d, count in (
             ("", residual, freedom, self.count),
@@ -152,7 +158,7 @@ class Evaluator:
             gap = diverged or not d > 0
             values[prefix + "gcv"] = math.nan if gap else criteria.gcv(units * r, d, count)
             values[prefix + "sure"] = math.nan if gap else criteria.sure(units * r, d, count, self.variance)
-        if hidden is not None:
+        if self.hold_out:
             values["heldout"] = math.nan if diverged else units * hidden
             values["guarded"] = criteria.guarded(values["heldout"], max(values["wgcv"], 1e-300))
         return values

@@ -150,7 +150,8 @@ class Pnp(Restorer):
     def _evaluator(self) -> Evaluator:
         part, settings = self.setup.part, self.setup.settings
         hold_out = part.hold_out(settings.seed, settings.hold_lines) if self.summary().held_out else None
-        return Evaluator(part, self.denoiser, self.setup.sigma, settings.seed, hold_out)
+        probes = self.setup.every_criterion or self._rule.watched != ("heldout",)
+        return Evaluator(part, self.denoiser, self.setup.sigma, settings.seed, hold_out, probes)
 
     @cached_property
     def _white(self) -> float:
