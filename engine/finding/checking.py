@@ -24,16 +24,15 @@ def checked(
     region = choose_region(picture.model, wanted)
     region = region or next(picture.richest(max(REGION_SIDE, 3 * max(questions.kernel.shape))))
     contest = Contest(picture, region, denoiser, seed)
-    best = given = yield from contest.enter(GIVEN, questions.kernel, questions.lights[0])
-    for light in questions.lights[1:]:
-        other = yield from held_at(0.2, contest.enter_in(light, given))
-        best = other if other.error < best.error else best
-    if questions.may_turn and (kernel := turn_kernel(questions.kernel)).shape <= contest.part.shape:
+    given = yield from contest.enter(GIVEN, questions.kernel, questions.lights[0])
+    best = yield from held_at(0.2, contest.in_best_light(given, questions.lights))
+    kernel = turn_kernel(questions.kernel)
+    if questions.may_turn and contest.has_room_for(kernel):
         turned = yield from held_at(0.4, contest.enter(TURNED, kernel, best.proposal.light))
+        if turned.error < best.error:
+            turned = yield from held_at(0.5, contest.in_best_light(turned, questions.lights))
         if turned.error < CLEAR_GAIN * best.error and lead(turned.score.cells, best.score.cells) > CLEAR_LEAD:
-            for light in questions.lights:
-                yield from held_at(0.5, contest.enter_in(light, turned))
-            best = contest.best(lambda each: each.proposal.label == TURNED)
+            best = turned
     is_turned = best.proposal.label == TURNED
     if questions.refines:
         kernel = yield from held_at(0.6, contest.refine(best.proposal.kernel, best.proposal.light))

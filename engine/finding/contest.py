@@ -1,6 +1,6 @@
 """The proposals for one picture, each judged as it is entered."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -11,7 +11,7 @@ from engine.finding.judge import Judge, Score
 from engine.finding.picture import Picture
 from engine.finding.refining import refined
 from engine.finding.shapes import Shape
-from engine.finding.support import extent_of, framed, reach_of, trimmed
+from engine.finding.support import WIDER, extent_of, framed, reach_of, spread_of, trimmed
 from engine.methods.steps import relayed
 from engine.problem import Light, Region
 from engine.records import Finding, Forming, Proposal, Update
@@ -35,6 +35,9 @@ class Entrant:
     @property
     def kind(self) -> tuple[str, Light]:
         return self.shape.name if self.shape else self.proposal.label, self.proposal.light
+
+    def is_wider_than(self, other: "Entrant") -> bool:
+        return spread_of(self.proposal.kernel) > WIDER * spread_of(other.proposal.kernel)
 
 
 class Contest:
@@ -64,12 +67,21 @@ class Contest:
 
     def enter_shape(self, shape: Shape, light: Light) -> Step[Entrant | None]:
         """None if the picture is too small for it."""
-        if max(shape.kernel.shape) > min(self.part.shape):
+        if not self.has_room_for(shape.kernel):
             return None
         return (yield from self.enter(shape.label, shape.kernel, light, shape))
 
     def enter_in(self, light: Light, entrant: Entrant) -> Step[Entrant]:
         return self.enter(entrant.proposal.label, entrant.proposal.kernel, light, entrant.shape)
+
+    def in_best_light(self, entrant: Entrant, lights: Iterable[Light]) -> Step[Entrant]:
+        for light in lights:
+            other = yield from self.enter_in(light, entrant)
+            entrant = other if other.error < entrant.error else entrant
+        return entrant
+
+    def has_room_for(self, kernel: np.ndarray) -> bool:
+        return bool(np.less_equal(kernel.shape, self.part.shape).all())
 
     def refine(self, kernel: np.ndarray, light: Light) -> Step[np.ndarray]:
         def report(step: tuple[np.ndarray, np.ndarray, int]) -> Update:

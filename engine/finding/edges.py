@@ -44,6 +44,7 @@ class Draft(NamedTuple):
     reach: float  # the most that it may have at this scale
     light: Light = "stored"
     heeds_glare: bool = False  # whether saturated streaks count: they mislead, unless they are all there is
+    has_ground: bool = False  # whether most pixels are taken to be plain background, as around print
 
     @classmethod
     def blob(cls, depth: int, weight: float, reach: int, deviation: float) -> "Draft":
@@ -88,7 +89,7 @@ class EdgeSearch:
         fit = KernelFit(blur, level.is_measured & (draft.heeds_glare | ~level.glare), reach)
         x, rounds = blur.extend(y), FINE_ROUNDS if draft.depth <= FINE_UP_TO else COARSE_ROUNDS
         for _ in range(rounds):
-            x = _flat_image(blur, y, x, laplacian, weight)
+            x = _flat_image(blur, y, x, laplacian, weight, draft.has_ground)
             kernel = tidied(fit.fitted(blur, kernel, x, y, FIT_STEPS, RIDGE), FAINT, ISLAND)
             blur = Blur(replace(problem, kernel=kernel), blur.device)
             weight = max(weight / FALL ** (1 / rounds), LEAST_WEIGHT)
@@ -118,16 +119,23 @@ class EdgeSearch:
         return Level(region, y, is_measured, glare)
 
 
-def _flat_image(blur: Blur, y: Tensor, guess: Tensor, laplacian: Tensor, weight: float) -> Tensor:
-    """argmin |k * x - y|^2 + weight |grad x|_0, by half-quadratic splitting."""
+def _flat_image(blur: Blur, y: Tensor, guess: Tensor, laplacian: Tensor, weight: float, has_ground: bool) -> Tensor:
+    """argmin |k * x - y|^2 + weight |grad x|_0, by half-quadratic splitting.
+
+    On a ground g, weight |x - g|_0 is added (Pan et al. 2014): by edges alone a stroke and its ghost are two strokes.
+    """
     x = blur.solve(y, None, torch.zeros_like(guess), SMOOTHING * laplacian, guess, FILL)
     filled = blur.periodic(x, blur.spectrum)
     filled[blur.window] = y
     data, stiffness = blur.spectrum.conj() * torch.fft.rfft2(filled), 2 * weight
+    ground = y.median() if has_ground else 0.0
     while stiffness < STIFFEST:
         edges = gradients(x)
         down, across = edges * (edges.square().sum(0) > weight / stiffness)
-        pull = torch.fft.rfft2(down.roll(1, 0) - down + across.roll(1, 1) - across)
-        x = torch.fft.irfft2((data + stiffness * pull) * (blur.gain + stiffness * laplacian).reciprocal(), blur.canvas)
+        pull = down.roll(1, 0) - down + across.roll(1, 1) - across
+        if has_ground:
+            pull = pull + torch.where((x - ground).square() > weight / stiffness, x, ground)
+        top, bottom = data + stiffness * torch.fft.rfft2(pull), blur.gain + stiffness * (laplacian + has_ground)
+        x = torch.fft.irfft2(top * bottom.reciprocal(), blur.canvas)
         stiffness *= STIFFENING
     return x

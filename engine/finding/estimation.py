@@ -9,8 +9,8 @@ from engine.finding.agreement import disagrees
 from engine.finding.contest import Contest, Entrant, Step
 from engine.finding.edges import Draft
 from engine.finding.heats import free_forms
-from engine.finding.judge import lead
 from engine.finding.picture import Picture, window
+from engine.finding.ruling import SOFTNESS, beats_no_blur, winner_among
 from engine.finding.shapes import Shape, Spectrum, is_streak, shape_like
 from engine.finding.support import extent_of
 from engine.finding.wording import DISAGREEING, ONLY_THERE, REFINED, TOO_SMALL, why_none, why_won
@@ -21,12 +21,11 @@ from engine.problem import Light, Region
 from engine.records import Finding, Proposal, Questions, Update
 
 SMALLEST_SIDE = 40
-SPECTRUM_SIDE = 640
+LARGE_SIDE = 320  # is judged of a large picture, unless its kernel needs more
+SPECTRUM_SIDE = 768
 JUDGED_SIDE, JUDGED_EXTENTS, JUDGED_SHARE = (REGION_SIDE, 512), 4, 0.6  # of the largest kernel; of the shorter side
-CLEAR_LEAD, FAINT_LEAD = 3.0, 1.5  # over no blur, in standard errors: to be used, and to be worth more work
-NEAR = 1.06  # a proposal within this factor of the best may yet win
-SIMPLER = 1.02  # within this factor a shape beats a free form
-ALIKE, ALIKE_LEAD = 1.03, 2.0  # and within this factor and this lead a Gaussian beats any other
+PROMISING = 0.6  # the share of a clear margin from which a kernel is worth more work
+NEAR, HOPEFUL = 1.06, 1.2  # within these factors of the best, a shape and a much wider kernel may yet win
 STEPS = {"disk": 1.04, "gaussian": 1.2, "motion": 1.04}  # between the sizes that are tried
 MOST_STEPS = 4
 
@@ -43,21 +42,21 @@ def estimated(
     spectrum = Spectrum(picture.grey[window(picture.shape, middle, SPECTRUM_SIDE).slices])
     shapes = [each for each in (spectrum.disk(), spectrum.motion()) if each and questions.shape in ("", each.name)]
 
-    contest = Contest(
-        picture, window(picture.shape, middle, _judged_side(picture, [each.kernel for each in forms])), denoiser, seed
-    )
+    side = _judged_side(picture, [each.kernel for each in forms])
+    contest = Contest(picture, window(picture.shape, middle, side), denoiser, seed)
     unblurred = yield from held_at(0.36, contest.enter("No blur", NO_BLUR, lights[0]))
+    softened = yield from held_at(0.37, contest.enter(SOFTNESS.label, SOFTNESS.kernel, lights[0], SOFTNESS))
     yield from within(_first_round(contest, forms, shapes, questions), 0.38, 0.6)
 
     def counts(entrant: Entrant) -> bool:
         return entrant is not unblurred and questions.shape in ("", entrant.shape and entrant.shape.name)
 
     winner = contest.best(counts) if any(map(counts, contest.entrants)) else unblurred
-    if lead(winner.score.cells, unblurred.score.cells) > FAINT_LEAD:
+    if beats_no_blur(winner, unblurred, softened, PROMISING):
         yield from within(_second_round(contest, winner, questions), 0.6, 0.92)
-        winner = _winner(list(filter(counts, contest.entrants)))
+        winner = winner_among(list(filter(counts, contest.entrants)))
 
-    is_clear = lead(winner.score.cells, unblurred.score.cells) > CLEAR_LEAD and winner.error < unblurred.error
+    is_clear = beats_no_blur(winner, unblurred, softened)
     is_uneven = is_clear and (yield from within(disagrees(whole, contest, winner, unblurred, wanted), 0.92, 1))
     finding = replace(contest.finding(winner, unblurred, counts), wanted_region=wanted)
     if wanted and finding.region:
@@ -71,7 +70,7 @@ def estimated(
 
 def _judged_side(picture: Picture, kernels: list[np.ndarray]) -> int:
     extent = max(map(extent_of, kernels), default=0)
-    side = int(np.clip(max(JUDGED_EXTENTS * extent, min(JUDGED_SHARE * min(picture.shape), 384)), *JUDGED_SIDE))
+    side = int(np.clip(max(JUDGED_EXTENTS * extent, min(JUDGED_SHARE * min(picture.shape), LARGE_SIDE)), *JUDGED_SIDE))
     return max(picture.shape) if np.prod(picture.shape) <= 1.4 * side**2 else side
 
 
@@ -81,9 +80,8 @@ def _first_round(contest: Contest, drafts: list[Draft], shapes: list[Shape], que
     for draft in drafts:
         free.append((yield from contest.enter_free("Free form", draft.kernel, draft.light)))
     best = min(free, key=lambda each: each.error).proposal
-    for name in (
-        [questions.shape] if questions.shape else ["motion"] if is_streak(best.kernel) else ["gaussian", "disk"]
-    ):
+    resembled = ["motion"] if is_streak(best.kernel) else ["gaussian", "disk"]
+    for name in [questions.shape] if questions.shape else resembled:
         like = shape_like(best.kernel, name)
         shapes = shapes if any(map(like.is_near, shapes)) else [*shapes, like]
     for index, shape in enumerate(shapes, 2):
@@ -92,17 +90,25 @@ def _first_round(contest: Contest, drafts: list[Draft], shapes: list[Shape], que
 
 def _second_round(contest: Contest, leader: Entrant, questions: Questions) -> Step[None]:
     """The leader's light; then the sizes of the shapes that are near it, and a free form from it."""
-    near = [each for each in contest.entrants if each.error <= NEAR * leader.error]
-    shapes = {each.shape.name: each for each in sorted(near, key=lambda each: -each.error) if each.shape}
-    in_lights = []
-    for light in questions.lights:
-        in_lights.append((yield from contest.enter_in(light, leader)))
-    leader = min(in_lights, key=lambda each: each.error)
+    near = [each for each in contest.entrants if each.error <= NEAR * leader.error and not leader.is_wider_than(each)]
+    shapes = {
+        each.shape.name: each
+        for each in sorted(near, key=lambda each: -each.error)
+        if each.shape and questions.shape in ("", each.shape.name)
+    }
+    leader = yield from contest.in_best_light(leader, questions.lights)
     for index, start in enumerate(shapes.values(), 1):
         yield from held_at(0.15 * index, _sized(contest, start, leader.proposal.light))
     if not questions.shape:
-        kernel = yield from held_at(0.6, contest.refine(leader.proposal.kernel, leader.proposal.light))
-        yield from held_at(0.9, contest.enter_free(REFINED, kernel, leader.proposal.light))
+        # A small kernel is never far wrong, and so may lead a wide one that is right but still rough.
+        hopeful = [
+            each for each in contest.entrants if each.is_wider_than(leader) and each.error < HOPEFUL * leader.error
+        ]
+        starts = [leader, *sorted(hopeful, key=lambda each: each.error)[:1]]
+        for index, start in enumerate(starts[-1:] if leader.shape else starts):
+            light, done = start.proposal.light, 0.6 + 0.2 * index
+            kernel = yield from held_at(done, contest.refine(start.proposal.kernel, light))
+            yield from held_at(done + 0.15, contest.enter_free(REFINED, kernel, light))
 
 
 def _sized(contest: Contest, start: Entrant, light: Light) -> Step[None]:
@@ -118,24 +124,3 @@ def _sized(contest: Contest, start: Entrant, light: Light) -> Step[None]:
             best = tried
         if best is not first:
             return
-
-
-def _winner(entrants: list[Entrant]) -> Entrant:
-    """The lowest error, unless another comes close that is known to restore better at a like error.
-
-    A free form has fitted the hidden pixels too, so a shape is the safer. A Gaussian has no zeros to show its size, so
-    any narrower kernel explains the data as well, and the widest that does so is nearest to the truth.
-    """
-    best = min(
-        entrants,
-        key=lambda each: (
-            each.error / (SIMPLER if each.shape else 1 + (SIMPLER - 1) / 2 * each.proposal.label.startswith(REFINED))
-        ),
-    )
-    gaussians = [each for each in entrants if each.shape and each.shape.name == "gaussian"]
-    alike = [
-        each
-        for each in gaussians
-        if each.error <= ALIKE * best.error and lead(best.score.cells, each.score.cells) < ALIKE_LEAD
-    ]
-    return max(alike, key=lambda each: each.proposal.kernel.size, default=best)

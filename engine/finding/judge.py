@@ -11,11 +11,13 @@ from engine.finding.picture import Picture
 from engine.methods.pnp.trial import trial
 from engine.methods.steps import relayed
 from engine.models.blur.kernels import NO_BLUR
-from engine.models.blur.tuning import HIDDEN_BLOCK, HIDDEN_SPACING, hidden_blocks
+from engine.models.blur.tuning import hidden_blocks
 from engine.problem import Light
 from engine.records import Update
 
-CELL = HIDDEN_BLOCK * HIDDEN_SPACING  # pixels a side, with one hidden block's worth of them
+# The sides of a hidden block, and of the cell around it. A small picture needs small cells to have enough of them.
+LATTICE, FINE_LATTICE, FINE_UNDER = (7, 18), (5, 11), 150**2
+MODEL_ERROR = 0.009  # of the range: a run allows for at least this much noise, since no proposal is exact
 
 
 class Score(NamedTuple):
@@ -24,21 +26,24 @@ class Score(NamedTuple):
 
     @property
     def error(self) -> float:
-        return float(self.cells.sum())
+        """Roots are averaged, so that a few cells around a lamp or a passer-by do not outweigh the rest."""
+        return float(np.sqrt(self.cells).sum() ** 2 / max(np.count_nonzero(self.cells), 1))
 
 
 class Judge:
-    def __init__(self, picture: Picture, denoiser: Denoiser, seed: int) -> None:
+    def __init__(self, picture: Picture, denoiser: Denoiser, seed: int, model_error: float = MODEL_ERROR) -> None:
         self.picture, self.denoiser = picture, denoiser
-        self.hold_out = hidden_blocks(picture.blurred_by(NO_BLUR, "stored").exact & ~picture.glare, seed)
+        block, self.cell = FINE_LATTICE if np.prod(picture.shape) < FINE_UNDER else LATTICE
+        self.hold_out = hidden_blocks(picture.blurred_by(NO_BLUR, "stored").exact, seed, block, self.cell)
+        self.sigma = max(picture.sigma, model_error * float(np.ptp(picture.grey)))
 
     def score(self, kernel: np.ndarray, light: Light, waiting: Update) -> Generator[Update, None, Score]:
         model = self.picture.blurred_by(kernel, light)
-        steps = trial(model, self.denoiser, self.hold_out, self.picture.sigma)
+        steps = trial(model, self.denoiser, self.hold_out, self.sigma)
         errors, image = yield from relayed(steps, lambda passes: replace(waiting, passes=passes))
         cells = self.hold_out.weights * np.nan_to_num(np.abs(errors), nan=1e30)
         for axis in (0, 1):
-            cells = np.add.reduceat(cells, range(0, cells.shape[axis], CELL), axis)
+            cells = np.add.reduceat(cells, range(0, cells.shape[axis], self.cell), axis)
         return Score(cells, image)
 
 

@@ -15,10 +15,11 @@ from engine.models.blur.model import BlurModel
 from engine.models.blur.noise import noise_without_kernel
 from engine.models.blur.pixels import part_of
 from engine.models.tones import SRGB
-from engine.problem import BlurProblem, Light, Region
+from engine.problem import BlurProblem, Flaw, Light, Region, thinned
 
 GLARE_FROM = 0.96  # of the ceiling, in any channel
 GLARE_RIM = 2  # pixels
+PLAIN = 0.26  # of the range
 MIXED = float(np.linalg.norm(LUMA))
 LARGEST_GLARE = 0.01  # of the pixels: a larger bright area is a sky or a page, whose edges blur like any other
 
@@ -48,6 +49,12 @@ class Picture:
         is_small = np.bincount(areas.ravel()) <= LARGEST_GLARE * bright.size
         return ndimage.maximum_filter(bright & is_small[areas], 2 * GLARE_RIM + 1)
 
+    @property
+    def has_ground(self) -> bool:
+        """Whether half of it lies near one end of its range, as a page or a night sky does."""
+        low, middle, high = np.quantile(self.grey[thinned(self.shape)], [0.005, 0.5, 0.995])
+        return bool(min(middle - low, high - middle) < PLAIN * (high - low))
+
     def part(self, region: Region) -> "Picture":
         if region[2:] == self.shape:
             return self
@@ -58,14 +65,14 @@ class Picture:
         return richest_regions(self.model, min(side, self.shape[0]), min(side, self.shape[1]))
 
     def halved(self) -> "Picture":
-        missing = (shrunk(self.is_measured, 0.5) < 0.5).astype(np.uint8)
+        missing = (shrunk(self.is_measured & ~self.glare, 0.5) < 0.7).astype(np.uint8)
         problem = replace(self.problem, measured=shrunk(self.grey, 0.5), borders="real", flaws=missing)
         return Picture(problem, self.device, self.sigma / 2)
 
     def blurred_by(self, kernel: np.ndarray, light: Light) -> BlurModel:
         """The grey problem. Channels are mixed where the blur is linear, so that their mixture has the same kernel."""
         grey = self.grey if light == "stored" else self._grey_of_light
-        flaws = None if self.problem.flaws is None else np.atleast_3d(self.problem.flaws).max(-1)
+        flaws = np.uint8(Flaw.LAMP) * (self.glare | ~self.is_measured)
         return BlurModel(replace(self.problem, measured=grey, kernel=kernel, light=light, flaws=flaws))
 
     @cached_property

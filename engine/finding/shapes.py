@@ -6,19 +6,20 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft, ndimage, special
 
-from engine.finding.support import covariance_of
+from engine.finding.support import covariance_of, spread_of
 from engine.models.blur.kernels import KERNELS, build_kernel
 from engine.reading.builders import format_spec
 
 LOWEST, HIGHEST = 2.5, 0.4  # in cycles across the picture, and in cycles a pixel
 SMALLEST_RADIUS, RADIUS_STEP = 1.3, 1.007
-LARGEST_SHARE = 0.4  # of the picture's side, that a kernel may span
+LARGEST_RADIUS, LONGEST_STREAK = 0.1, 0.4  # of the picture's side
 LEAK = 0.02  # of a disk's mean gain, that is left in its zeros
 LAW_ERROR = 0.08  # by which a ring's log power departs from any smooth law
-FIT_STEPS, DAMPING = 30, 0.7
+FIT_STEPS, DAMPING = 40, 0.7
 SLOPE = 2.4  # of a photograph's power law
 FIRMNESS = np.array([0.05, 0.5, 3, 0.5, 2])  # with which each number of the law is held to what is expected
-CLEAR_DIP = 5.8  # times the cepstrum's mean size at that distance
+CLEAR_ZEROS = 1.2  # how many times better a disk must explain the rings than no disk
+CLEAR_DIP, LUCKY_DIP = 5.8, 1 / 60  # times the cepstrum's mean size there; and more for each pixel, where more dips lie
 NEAR = 0.2  # two sizes within this share are one guess
 STREAK_FROM = 2.0  # a kernel's length over its width
 SHORTEST_STREAK, FINER = 3.5, 4  # pixels; the cepstrum's samples to a pixel
@@ -69,20 +70,23 @@ class Spectrum:
         )
         self.weights = 1 / np.sqrt(LAW_ERROR**2 + 6 / counts[used])
 
-    def disk(self) -> Shape:
-        largest = max(min(LARGEST_SHARE * self.side / 2, 100), 2 * SMALLEST_RADIUS)
+    def disk(self) -> Shape | None:
+        largest = max(min(LARGEST_RADIUS * self.side, 100), 2 * SMALLEST_RADIUS)
         radii = np.exp(np.arange(math.log(SMALLEST_RADIUS), math.log(largest), math.log(RADIUS_STEP)))
         # |H| = 2 J1(x) / x, with x = 2 pi r f, smeared by the window over neighbouring rings.
         x = 2 * np.pi * radii[:, None, None] * (self.frequencies[:, None] + np.array([-0.8, 0, 0.8]) / self.side)
         gains = ((2 * special.j1(x) / x) ** 2 + LEAK / (1 + x**3)) @ np.array([0.25, 0.5, 0.25])
-        return Shape("disk", ()).resized(radii[self._misfits(gains).argmin()])
+        *misfits, without_zeros = self._misfits(np.vstack([gains, np.ones_like(gains[0])]))
+        return (
+            Shape("disk", ()).resized(radii[np.argmin(misfits)]) if CLEAR_ZEROS * min(misfits) < without_zeros else None
+        )
 
     def _misfits(self, gains: np.ndarray) -> np.ndarray:
         """For each row of `gains`, that of the best: power = gain a f^-p exp(-u f^2) + b exp(-v f^2)."""
         f = self.frequencies
         terms = np.stack([np.ones_like(f), -((2 * np.pi * f) ** 2), -np.log(f / f[0])], 1)
         expected = np.array([self.profile[0], 0.3, SLOPE, self.profile.min() + 1, 0.2])  # log a, u, p, log b, v
-        fit = np.tile(expected, (len(gains), 1))
+        fit, least = np.tile(expected, (len(gains), 1)), np.full(len(gains), np.inf)
         for _ in range(FIT_STEPS):  # Gauss-Newton
             signal = np.log(gains) + fit[:, :3] @ terms.T
             model = np.logaddexp(signal, fit[:, 3:] @ terms[:, :2].T)
@@ -91,9 +95,11 @@ class Spectrum:
             misfit, doubt = self.weights * (self.profile - model), FIRMNESS * (expected - fit)
             normal = jacobian.swapaxes(1, 2) @ jacobian + np.diag(FIRMNESS**2)
             descent = np.einsum("rfp,rf->rp", jacobian, misfit) + FIRMNESS * doubt
-            fit += DAMPING * np.linalg.solve(normal, descent[..., None])[..., 0]
+            least = np.minimum(least, (misfit**2).sum(1) + (doubt**2).sum(1))
+            step = np.linalg.solve(normal, descent[..., None])[..., 0]
+            fit += DAMPING * step / np.maximum(np.abs(step).max(1, keepdims=True), 1)
             fit[:, [1, 4]] = fit[:, [1, 4]].clip(0)
-        return (misfit**2).sum(1) + (doubt**2).sum(1)
+        return least
 
     def motion(self) -> Shape | None:
         """A streak's evenly spaced zeros make a dip in the cepstrum, as far from its origin as the streak is long."""
@@ -101,7 +107,7 @@ class Spectrum:
         smooth = ndimage.gaussian_filter(logs, SMOOTH_BAND * np.array(logs.shape), mode="wrap")
         # A frequency counts as far as it stands above the noise.
         ripple = (logs - smooth) * np.square(np.expm1(-(smooth - np.quantile(smooth, NOISE_QUANTILE)).clip(0)))
-        reach = max(min(LARGEST_SHARE * self.side, 200), 2 * SHORTEST_STREAK)
+        reach = max(min(LONGEST_STREAK * self.side, 200), 2 * SHORTEST_STREAK)
         down, across = np.arange(0, reach, 1 / FINER), np.arange(-reach, reach, 1 / FINER)
         waves = [
             np.exp(2j * np.pi * np.outer(lags, fft.fftfreq(size))).astype(np.complex64)
@@ -111,7 +117,7 @@ class Spectrum:
         lengths = np.hypot(down[:, None], across)
         rings = lengths.astype(int)  # the picture's own cepstrum is strong near the origin
         scatter = np.bincount(rings.ravel(), np.abs(cepstrum).ravel()) / np.bincount(rings.ravel())
-        depths = -cepstrum / (ndimage.gaussian_filter1d(scatter, 2)[rings] + 1e-30)
+        depths = -cepstrum / (ndimage.gaussian_filter1d(scatter, 2)[rings] + 1e-30) - LUCKY_DIP * lengths
         is_dip = (cepstrum == ndimage.minimum_filter(cepstrum, 3)) & (lengths >= SHORTEST_STREAK) & (lengths <= reach)
         row, column = np.unravel_index((is_dip * depths).argmax(), lengths.shape)
         return _streak(lengths[row, column], down[row], across[column]) if depths[row, column] > CLEAR_DIP else None
@@ -122,7 +128,7 @@ def shape_like(kernel: np.ndarray, name: str) -> Shape:
     (short, long), axes = np.linalg.eigh(covariance_of(kernel))
     if name == "motion":
         return _streak(math.sqrt(12 * (long - short) + 1), *axes[:, 1].tolist())
-    return Shape(name, ()).resized((2 if name == "disk" else 1) * math.sqrt(max(short + long, 0) / 2))
+    return Shape(name, ()).resized((2 if name == "disk" else 1) * spread_of(kernel))
 
 
 def is_streak(kernel: np.ndarray) -> bool:

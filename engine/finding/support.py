@@ -7,6 +7,8 @@ from scipy import ndimage
 
 from engine.models.blur.kernels import NO_BLUR
 
+WIDER = 1.7  # the factor in spread from which two kernels tell of different blurs
+
 
 def tidied(kernel: np.ndarray, faint: float, island: float = 0.0) -> np.ndarray:
     """Without values under `faint` of the peak, and without specks that hold less than `island` of the light."""
@@ -58,6 +60,11 @@ def covariance_of(kernel: np.ndarray) -> np.ndarray:
     """Of where its light falls, down and across."""
     places = np.indices(kernel.shape).reshape(2, -1)
     return np.cov(places, aweights=kernel.ravel().clip(0), ddof=0)
+
+
+def spread_of(kernel: np.ndarray) -> float:
+    """The deviation of the round Gaussian whose light lies as far out."""
+    return math.sqrt(max(np.trace(covariance_of(kernel)), 0) / 2)
 
 
 def _centre(kernel: np.ndarray) -> np.ndarray:

@@ -66,7 +66,9 @@ def estimate_noise(whole: Pixels) -> BlurNoise:
     compression = compression_error(middle.problem.measured, is_present)
     if (flattest := patches.flattest()) and is_narrow(whole.problem.kernel):
         noise = _from_patches(*flattest, rounding, compression)
-        if is_sharp(whole.problem.kernel) and (lowered := _without_blur(noise, flattest[1], unit)):
+        if is_sharp(whole.problem.kernel) and (
+            lowered := _without_blur(noise, flattest[1], unit, whole.problem.keeps_grain)
+        ):
             return lowered
     else:
         compression = compression if compression.error > ABOVE_ROUNDING * rounding else Compression()
@@ -123,11 +125,11 @@ def _from_patches(variance: float, excess: float, rounding: float, compression: 
     return BlurNoise(sigma, sigma, character="white" if excess < WHITE_UP_TO else "unclear")
 
 
-def _without_blur(noise: BlurNoise, excess: float, unit: float) -> BlurNoise | None:
+def _without_blur(noise: BlurNoise, excess: float, unit: float, keeps_grain: bool) -> BlurNoise | None:
     """With hardly any blur, noise that is not plainly white may be the picture's own grain, which must stay."""
     if noise.character == "compression":  # with nothing amplified, too strong a prior costs more than too weak a one
         return replace(noise, strongest=UNAMPLIFIED * noise.strongest)
-    is_grain = noise.sigma < GRAIN * unit and excess > PLAINLY_WHITE
+    is_grain = noise.sigma < GRAIN * unit and (keeps_grain or excess > PLAINLY_WHITE)
     if not (is_grain or noise.character == "unclear" or noise.sigma < SILENT * unit):
         return None
     sigma = noise.sigma / max(excess**2, GRAIN_KEPT if is_grain else 1)  # the spectrum may fall on as steeply

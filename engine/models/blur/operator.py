@@ -79,11 +79,13 @@ class Blur(Operator):
         if hidden is None:
             return self.extend(y)
         visible = 1 - hidden
-        total, count = (
-            F.avg_pool2d(part.reshape(-1, *y.shape[-2:]), 2 * FILL_REACH + 1, 1, FILL_REACH).view(part.shape)
-            for part in (visible * y, visible)
-        )
-        return self.extend(torch.where(visible > 0, y, total / count.clamp_min(1e-6)))
+        while visible.any() and not visible.all():  # from the rim of a wide gap inwards
+            total, count = (
+                F.avg_pool2d(part.reshape(-1, *y.shape[-2:]), 2 * FILL_REACH + 1, 1, FILL_REACH).view(part.shape)
+                for part in (visible * y, visible)
+            )
+            y, visible = torch.where(visible > 0, y, total / count.clamp_min(1e-6)), (count > 0).to(visible.dtype)
+        return self.extend(y)
 
     def solve(
         self, y: Tensor, observed: Tensor | None, x: Tensor, penalty: Penalty, guess: Tensor, accuracy: Accuracy

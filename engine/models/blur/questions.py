@@ -53,7 +53,8 @@ def problem_so_far(sources: Sources, kernel: np.ndarray | None) -> BlurProblem:
     if finding.is_local and finding.wanted_region:
         flaws = np.full(measured.shape, Flaw.OTHER_BLUR, np.uint8)
         flaws[finding.wanted_region.slices] = 0
-    return BlurProblem(measured, finding.proposal.kernel, borders, flaws=flaws, light=finding.proposal.light)
+    kernel, light = finding.proposal.kernel, finding.proposal.light
+    return BlurProblem(measured, kernel, borders, flaws=flaws, light=light, keeps_grain=kernel.size == 1)
 
 
 def _has_tone_curve(source: Loaded) -> bool:

@@ -50,12 +50,12 @@ LEAST_WEIGHT = 0.85  # where the noise is known, and the cliff just below the st
 
 
 def hold_out(kernel: np.ndarray, noise: "BlurNoise", exact: np.ndarray, seed: int) -> HoldOut:
-    return hidden_blocks(exact, seed, 1 if is_compact(kernel) and not noise.is_correlated else HIDDEN_BLOCK)
+    block = 1 if is_compact(kernel) and not noise.is_correlated else HIDDEN_BLOCK
+    return hidden_blocks(exact, seed, block, HIDDEN_SPACING * block)
 
 
-def hidden_blocks(exact: np.ndarray, seed: int, block: int = HIDDEN_BLOCK) -> HoldOut:
-    rim = int(block > 1)
-    random, period = np.random.default_rng(seed), HIDDEN_SPACING * block
+def hidden_blocks(exact: np.ndarray, seed: int, block: int, period: int) -> HoldOut:
+    random, rim = np.random.default_rng(seed), int(block > 1)
     places = [(np.arange(side) - random.integers(min(period, side - block))) % period for side in exact.shape[:2]]
 
     def lattice(low: int, high: int) -> np.ndarray:
@@ -63,7 +63,7 @@ def hidden_blocks(exact: np.ndarray, seed: int, block: int = HIDDEN_BLOCK) -> Ho
         return np.broadcast_to(squares.T, exact.T.shape).T
 
     scored = (lattice(rim, block - rim) & exact).astype(np.float32)
-    return HoldOut.scoring(lattice(0, block), scored, ERROR_POWER, 1 - 1 / HIDDEN_SPACING**2)
+    return HoldOut.scoring(lattice(0, block), scored, ERROR_POWER, 1 - (block / period) ** 2)
 
 
 def criterion_rule(problem: BlurProblem, noise: "BlurNoise") -> CriterionRule:

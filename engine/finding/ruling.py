@@ -1,0 +1,48 @@
+"""Which entrant wins, and whether it beats no blur clearly enough to be used."""
+
+from engine.finding.contest import Entrant
+from engine.finding.judge import lead
+from engine.finding.shapes import Shape
+from engine.finding.support import spread_of
+from engine.finding.wording import REFINED
+
+CLEAR_LEAD = 3.0  # over no blur, in standard errors
+SOFTNESS, SHARP_FROM = Shape("gaussian", (0.8,)), 0.97  # a picture in which this does no good has sharp detail
+SLIGHT = 1.4  # a kernel's spread
+DOUBT_IF_SHARP, DOUBT_IF_SLIGHT = 0.11, 0.16  # the shares by which a kernel must then also lower the error
+SIMPLER, REFINED_SLACK = 1.03, 1.015  # within these factors a shape beats a free form, and a refined one
+WIDE_SLACK = 1.04  # within this factor a much wider free form beats a small kernel
+ALIKE, ALIKE_LEAD = 1.03, 2.0  # and within this factor and this lead a Gaussian beats any other
+
+
+def beats_no_blur(entrant: Entrant, unblurred: Entrant, softened: Entrant, share: float = 1.0) -> bool:
+    """By this share of a clear margin. Any slight kernel helps a little to fill a gap, even in a sharp picture."""
+    doubt = DOUBT_IF_SHARP if softened.error > SHARP_FROM * unblurred.error else 0.0
+    doubt = DOUBT_IF_SLIGHT if spread_of(entrant.proposal.kernel) < SLIGHT else doubt
+    is_lower = entrant.error < (1 - share * doubt) * unblurred.error
+    return is_lower and lead(entrant.score.cells, unblurred.score.cells) > share * CLEAR_LEAD
+
+
+def winner_among(entrants: list[Entrant]) -> Entrant:
+    """The lowest error, unless another comes close that is known to restore better at a like error."""
+    lowest = min(entrants, key=lambda each: each.error)
+
+    # A wide kernel that is wrong loses by far, so one that nearly ties has undone a blur which a small one ignores.
+    wide = [each for each in entrants if each.is_wider_than(lowest) and each.error <= WIDE_SLACK * lowest.error]
+    lowest = min((each for each in wide if not each.shape), key=lambda each: each.error, default=lowest)
+    alike = [each for each in entrants if not lowest.is_wider_than(each)]
+    best = min(alike, key=_handicapped)
+
+    # A Gaussian has no zeros to show its size, so any narrower kernel explains the data as well: take the widest.
+    def ties(entrant: Entrant) -> bool:
+        return entrant.error <= ALIKE * best.error and lead(best.score.cells, entrant.score.cells) < ALIKE_LEAD
+
+    gaussians = [each for each in alike if each.shape and each.shape.name == "gaussian" and ties(each)]
+    return max(gaussians, key=lambda each: each.proposal.kernel.size, default=best)
+
+
+def _handicapped(entrant: Entrant) -> float:
+    """A free form has fitted the hidden pixels too, and an unrefined one is too thick, which they favour."""
+    if entrant.shape:
+        return entrant.error
+    return entrant.error * (REFINED_SLACK if entrant.proposal.label.startswith(REFINED) else SIMPLER)
