@@ -82,7 +82,8 @@ def test_one_click_finds_a_real_blur_and_undoes_it(launch, tmp_path):
     found = user.state.scene.finding
     assert float(found.proposal.spec.removeprefix("disk:")) == pytest.approx(2.5, abs=0.4)
     assert results.finished and np.array_equal(user.picture, results.image)
-    assert insets[0] is not None and insets[-1] is None and found.reason in user.window.views.explanation.text()
+    assert insets[0] is not None and user.images.canvases[1].inset is None
+    assert found.reason in user.window.views.explanation.text()
 
 
 def test_the_kernel_forms_over_the_picture_and_stop_leaves_no_trace(photographer, asked):
