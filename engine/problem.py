@@ -97,7 +97,7 @@ class BlurProblem(Problem):
     flaws: np.ndarray | None = None  # a `Flaw`, or 0, for each measured value; found along with `clips_at`
     black: float | None = None  # the level that a denoiser is shown as 0; None takes that of the darkest parts
     light: Light = "stored"  # what was blurred: the values themselves, or the light that they stand for in sRGB
-    keeps_grain: bool = False  # whether, without blur, faint noise may be the photograph's own and should stay
+    is_estimated: bool = False  # whether the kernel was estimated pixel by pixel, or no blur was found
 
     def __post_init__(self) -> None:
         check_literals(self)

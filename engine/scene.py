@@ -112,7 +112,7 @@ SAMPLES = dict(
         _photograph("astronaut", "Astronaut (colour)", "motion:15,30"),
         _photograph("cat", "Cat (colour)", "shake:15,2"),
     ],
-    shaken=Sample("Shaken photograph (no kernel)", Recipe(f"{SAMPLE}shaken")),
+    shaken=Sample("Shaken photograph", Recipe(f"{SAMPLE}shaken")),
     brain=Sample("Brain (MRI)", Recipe(f"{SAMPLE}brain", "simulate", "mri", mask="radial:0.2", noise=0.02)),
 )
 

@@ -81,9 +81,7 @@ def main():
         for group, row in recorded(arguments.cases, arguments.shared / "cases") if arguments.cases else rows:
             groups[group].append(row)
             groups["all"].append(row)
-    print(
-        "\n| Blur | Problems | PSNR | Gain, mean / least | Below the input | Loss, mean / worst | Within 2.5 dB | Time |"
-    )
+    print("\n| Blur | Problems | PSNR | Gain, mean / least | Below input | Loss, mean / worst | Within 2.5 | Time |")
     for group, rows in sorted(groups.items(), key=lambda item: item[0] == "all"):
         scores, gains, losses, times = np.array(rows).T
         print(

@@ -32,8 +32,9 @@ UNAMPLIFIED = 0.5  # of the harm that compression does under a blur
 GRAIN_KEPT = 4  # the least factor by which grain is taken to exceed the noise
 MASK_SIDE, MASKED_SHARE = 7, 0.05  # a mask is made of constant squares of this side, over this share of the image
 BRIGHT_QUANTILE = 0.98
+KERNEL_ERROR = 0.007  # of the range: about what an estimated kernel leaves unexplained
 
-Character = Literal["white", "unclear", "hidden", "correlated", "compression", "faint", "none"]
+Character = Literal["white", "unclear", "hidden", "correlated", "compression", "faint", "none", "kernel"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,13 +44,14 @@ class BlurNoise(Noise):
     white: flat patches have a flat spectrum. unclear: they have not.
     hidden: they have not, and with hardly any blur the noise lies somewhere under the finest detail.
     faint, none: flat patches have no noise at all; the rest has a little, such as rounding's, or none either.
+    kernel: it is fainter than the error of an estimated kernel, which takes its place.
     """
 
     character: Character = "white"
 
     @property
     def is_correlated(self) -> bool:
-        return self.character in ("correlated", "compression")
+        return self.character in ("correlated", "compression", "kernel")
 
 
 def estimate_noise(whole: Pixels) -> BlurNoise:
@@ -67,12 +69,14 @@ def estimate_noise(whole: Pixels) -> BlurNoise:
     if (flattest := patches.flattest()) and is_narrow(whole.problem.kernel):
         noise = _from_patches(*flattest, rounding, compression)
         if is_sharp(whole.problem.kernel) and (
-            lowered := _without_blur(noise, flattest[1], unit, whole.problem.keeps_grain)
+            lowered := _without_blur(noise, flattest[1], unit, whole.problem.is_estimated)
         ):
             return lowered
     else:
         compression = compression if compression.error > ABOVE_ROUNDING * rounding else Compression()
         noise = _from_spectrum(replace(middle.problem, measured=image), middle, flattest, rounding, compression)
+    if whole.problem.is_estimated and not is_sharp(whole.problem.kernel) and noise.strongest < KERNEL_ERROR * unit:
+        return BlurNoise(noise.sigma, KERNEL_ERROR * unit, character="kernel")
     if noise.character in ("compression", "faint", "none") or (line := patches.variance_line()) is None:
         return noise
 
@@ -126,7 +130,10 @@ def _from_patches(variance: float, excess: float, rounding: float, compression: 
 
 
 def _without_blur(noise: BlurNoise, excess: float, unit: float, keeps_grain: bool) -> BlurNoise | None:
-    """With hardly any blur, noise that is not plainly white may be the picture's own grain, which must stay."""
+    """With hardly any blur, noise that is not plainly white may be the picture's own grain, which must stay.
+
+    So may faint white noise, in a photograph that was to be sharpened and proved sharp.
+    """
     if noise.character == "compression":  # with nothing amplified, too strong a prior costs more than too weak a one
         return replace(noise, strongest=UNAMPLIFIED * noise.strongest)
     is_grain = noise.sigma < GRAIN * unit and (keeps_grain or excess > PLAINLY_WHITE)

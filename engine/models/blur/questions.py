@@ -54,7 +54,8 @@ def problem_so_far(sources: Sources, kernel: np.ndarray | None) -> BlurProblem:
         flaws = np.full(measured.shape, Flaw.OTHER_BLUR, np.uint8)
         flaws[finding.wanted_region.slices] = 0
     kernel, light = finding.proposal.kernel, finding.proposal.light
-    return BlurProblem(measured, kernel, borders, flaws=flaws, light=light, keeps_grain=kernel.size == 1)
+    is_estimated = (questions.kernel is None or refines) and not finding.proposal.spec
+    return BlurProblem(measured, kernel, borders, flaws=flaws, light=light, is_estimated=is_estimated)
 
 
 def _has_tone_curve(source: Loaded) -> bool:

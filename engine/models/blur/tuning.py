@@ -35,6 +35,12 @@ UNDER_DETAIL = CriterionRule(
 CORRELATED = CriterionRule(
     "guarded", "Guarded held-out error decided, because the noise is correlated, and GCV would take it for detail."
 )
+ESTIMATED = CriterionRule(
+    "guarded", "Guarded held-out error decided, because GCV would take an estimated kernel's errors for detail."
+)
+IN_LIGHT = CriterionRule(
+    "guarded", "Guarded held-out error decided, because in linear light GCV overlooks ringing in the shadows."
+)
 UNCONFIRMED = "decided, because hidden pixels do not confirm weighted GCV's pick."
 BY_BLOCKS = CriterionRule("guarded", f"Guarded held-out error {UNCONFIRMED}", Agreement(heldout=1.15, wgcv=1.075))
 BY_PIXELS = CriterionRule("heldout", f"Held-out error {UNCONFIRMED}", Agreement(heldout=1.03, wgcv=1.075))
@@ -44,6 +50,7 @@ ALL_DATA = SearchStart("hqs", 0.165, PowerLaw(0.8, 0.09), PowerLaw(8.2, -0.13), 
 # A lower first tau keeps mu0, and so the iterative data step, well conditioned.
 HELD_OUT = replace(ALL_DATA, first_tau=PowerLaw(0.55), length=PowerLaw(10, -0.2), budget=130, tau_range=(4, 100))
 WEIGHT_EXPONENT, LENGTH_EXPONENT = 0.31, -0.14  # of the noise gain
+LINEAR_WEIGHT = 1.4  # in linear light, noise from bright parts rings into dark ones, which moves the cliff
 TWO_CRITERIA_BUDGET, NARROW_BUDGET = 180, 80
 LAMBDA_ONLY, NARROW, FIXED = Strides(0.5, 0, 0), Strides(0.4, 0, 0), Strides(0, 0, 0)
 LEAST_WEIGHT = 0.85  # where the noise is known, and the cliff just below the start may be hidden from the criterion
@@ -67,6 +74,8 @@ def hidden_blocks(exact: np.ndarray, seed: int, block: int, period: int) -> Hold
 
 
 def criterion_rule(problem: BlurProblem, noise: "BlurNoise") -> CriterionRule:
+    if noise.character == "kernel":
+        return ESTIMATED
     if is_narrow(problem.kernel):
         if noise.character == "compression":
             return UNSEEN
@@ -77,19 +86,22 @@ def criterion_rule(problem: BlurProblem, noise: "BlurNoise") -> CriterionRule:
         return NOISE_FREE
     if noise.is_correlated:
         return CORRELATED
+    if problem.light == "linear":
+        return IN_LIGHT
     if problem.borders == "periodic":
         return PERIODIC
     return BY_PIXELS if is_compact(problem.kernel) else BY_BLOCKS
 
 
-def search_start(kernel: np.ndarray, noise: "BlurNoise", rule: CriterionRule) -> SearchStart:
+def search_start(problem: BlurProblem, noise: "BlurNoise", rule: CriterionRule) -> SearchStart:
+    kernel, is_linear = problem.kernel, problem.light == "linear"
     gain = noise_gain(kernel)
     start = HELD_OUT
     if not rule.holds_out:
         start = replace(
             ALL_DATA, length=ALL_DATA.length._replace(factor=ALL_DATA.length.factor * gain**LENGTH_EXPONENT)
         )
-    start = replace(start, weight=start.weight * gain**WEIGHT_EXPONENT)
+    start = replace(start, weight=start.weight * gain**WEIGHT_EXPONENT * (LINEAR_WEIGHT if is_linear else 1))
     if rule is UNSEEN:
         return replace(start, strides=FIXED)
     if rule is UNDER_DETAIL:  # one tau, and no stronger one before it that GCV could prefer
@@ -97,7 +109,7 @@ def search_start(kernel: np.ndarray, noise: "BlurNoise", rule: CriterionRule) ->
     if is_narrow(kernel):
         is_known = noise.character == "white" and noise.profile is None
         return replace(start, strides=NARROW, budget=NARROW_BUDGET, least_weight=LEAST_WEIGHT * is_known)
-    if noise.is_correlated or rule is NOISE_FREE:  # no criterion ranks the schedules better
-        is_known = noise.character in ("compression", "faint")
+    if noise.is_correlated or rule in (NOISE_FREE, IN_LIGHT):  # no criterion ranks the schedules better
+        is_known = noise.character in ("compression", "faint", "kernel") or rule is IN_LIGHT
         return replace(start, strides=LAMBDA_ONLY, least_weight=LEAST_WEIGHT * is_known)
     return replace(start, budget=TWO_CRITERIA_BUDGET) if rule.agreement else start
