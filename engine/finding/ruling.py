@@ -10,7 +10,8 @@ CLEAR_LEAD = 3.0  # over no blur, in standard errors
 SOFTNESS, SHARP_FROM = Shape("gaussian", (0.8,)), 0.97  # a picture in which this does no good has sharp detail
 SLIGHT = 1.4  # a kernel's spread
 DOUBT_IF_SHARP, DOUBT_IF_SLIGHT = 0.11, 0.16  # the shares by which a kernel must then also lower the error
-SIMPLER, REFINED_SLACK = 1.03, 1.015  # within these factors a shape beats a free form, and a refined one
+SIMPLER = 1.02  # within this factor a shape beats a free form
+REFINED_SLACK = 1.08  # within this one a refined free form beats an unrefined one
 WIDE_SLACK = 1.04  # within this factor a much wider free form beats a small kernel
 ALIKE, ALIKE_LEAD = 1.03, 2.0  # and within this factor and this lead a Gaussian beats any other
 
@@ -31,18 +32,16 @@ def winner_among(entrants: list[Entrant]) -> Entrant:
     wide = [each for each in entrants if each.is_wider_than(lowest) and each.error <= WIDE_SLACK * lowest.error]
     lowest = min((each for each in wide if not each.shape), key=lambda each: each.error, default=lowest)
     alike = [each for each in entrants if not lowest.is_wider_than(each)]
-    best = min(alike, key=_handicapped)
+    best = min(alike, key=lambda each: each.error * (1 if each.shape else SIMPLER))  # which fitted hidden pixels too
 
     # A Gaussian has no zeros to show its size, so any narrower kernel explains the data as well: take the widest.
     def ties(entrant: Entrant) -> bool:
         return entrant.error <= ALIKE * best.error and lead(best.score.cells, entrant.score.cells) < ALIKE_LEAD
 
     gaussians = [each for each in alike if each.shape and each.shape.name == "gaussian" and ties(each)]
-    return max(gaussians, key=lambda each: each.proposal.kernel.size, default=best)
+    best = max(gaussians, key=lambda each: each.proposal.kernel.size, default=best)
 
-
-def _handicapped(entrant: Entrant) -> float:
-    """A free form has fitted the hidden pixels too, and an unrefined one is too thick, which they favour."""
-    if entrant.shape:
-        return entrant.error
-    return entrant.error * (REFINED_SLACK if entrant.proposal.label.startswith(REFINED) else SIMPLER)
+    # Hidden pixels favour a kernel that is too thick, as it is before refining.
+    refined = [each for each in alike if each.proposal.label.startswith(REFINED) and not each.is_wider_than(best)]
+    close = [each for each in refined if not best.shape and each.error <= REFINED_SLACK * best.error]
+    return min(close, key=lambda each: each.error, default=best)

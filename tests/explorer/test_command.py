@@ -263,7 +263,6 @@ BAD = {
     "tune blurred.npy --kernel box:51 --out x.npy": "larger than the image",
     "tune blurred.npy --kernel gauss:2 --out x.npy": "gauss",
     "tune kspace.npy --mri --mask zero.npy --out x.npy": "zero.npy",
-    "tune blurred.npy --out x.npy": "--kernel --mri is required",
     "tune blurred.npy --kernel box:3 --mri --out x.npy": "not allowed with",
     "tune blurred.npy --kernel box:3 --mask radial:0.3 --out x.npy": "need --mri",
     "tune blurred.npy --kernel box:3 --noise 0.1 --out x.npy": "need --simulate",

@@ -94,7 +94,8 @@ def criterion_rule(problem: BlurProblem, noise: "BlurNoise") -> CriterionRule:
 
 
 def search_start(problem: BlurProblem, noise: "BlurNoise", rule: CriterionRule) -> SearchStart:
-    kernel, is_linear = problem.kernel, problem.light == "linear"
+    # The allowance for compression covers linear light too.
+    kernel, is_linear = problem.kernel, problem.light == "linear" and noise.character != "compression"
     gain = noise_gain(kernel)
     start = HELD_OUT
     if not rule.holds_out:
