@@ -85,8 +85,7 @@ def test_a_grey_truth_saved_as_rgb_is_grey(tmp_path):
 
 def test_a_file_is_opened_as_what_it_holds(tmp_path):
     assert recipe_for(saved(tmp_path, fft(head()))).kind == "mri"
-    with pytest.raises(InputError, match="a kernel is needed"):
-        load_scene(recipe_for(saved(tmp_path, head())))
+    assert load_scene(recipe_for(saved(tmp_path, head()))).lacks_kernel
 
 
 def test_a_recipe_lists_its_files():

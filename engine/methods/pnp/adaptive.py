@@ -74,7 +74,8 @@ class AdaptiveSearch:
         self._close_bracket()
         yield from self._sweep(0, 1)
         yield from self._try_vertex()
-        if self._gain() < WORTHWHILE_GAIN:  # the start suits this problem, so its other two numbers will too
+        # Under a blur with white noise the schedule is worth 0.2 dB even where lambda was right at the start.
+        if not self.space.strides[2] and self._gain() < WORTHWHILE_GAIN:
             return
         for scale in SCALES:
             before = self._gain()
