@@ -1,5 +1,6 @@
 """What any lesson does: it follows the controls, keeps its text true, and hands the window back."""
 
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -31,6 +32,11 @@ label = "Cases"
 settings.method = "tikhonov"
 cases = [{ label = "Box" }, { label = "Disk", problem.kernel = "disk:2", show = "gcv" }]
 """
+
+
+def endless_work(*_):
+    while True:
+        yield time.sleep(0.005)
 
 
 @pytest.fixture
@@ -75,6 +81,33 @@ def test_a_stopped_step_says_so(teacher):
     teacher.click(teacher.panel.reset)
     teacher.wait()
     assert teacher.sentence == "As written."
+
+
+def test_escape_stops_the_cases_and_reset_computes_them(teacher, monkeypatch):
+    cases = teacher.performer.cases
+    with monkeypatch.context() as patch:
+        patch.setattr("explorer.window.lessons.cases.jobs.fill_in", endless_work)
+        teacher.click(teacher.panel.steps.button(2))
+        wait_until(lambda: cases.worker.busy and teacher.window.status.progress.isVisible())
+        teacher.press("Esc")
+        wait_until(lambda: "did not finish" in teacher.sentence)
+    assert [column.pane.message for column in cases.columns] == ["Not computed"] * 2
+    teacher.click(teacher.panel.reset)
+    teacher.wait()
+    assert all(teacher.scores) and not teacher.sentence
+
+
+def test_escape_stops_learning_and_reset_starts_it_again(teacher, monkeypatch, tmp_path):
+    monkeypatch.setattr("explorer.window.lessons.learning._learn", endless_work)
+    (tmp_path / "learn.toml").write_text(LESSON.replace('show = "gcv"\ncompare = "residual"', 'run = "learn"'))
+    teacher.drop(tmp_path / "learn.toml")
+    teacher.click(teacher.panel.steps.button(1))
+    learning = teacher.performer.learning.worker
+    wait_until(lambda: learning.busy and not teacher.runner.main.busy)
+    teacher.press("Esc")
+    wait_until(lambda: "did not finish" in teacher.sentence)
+    teacher.click(teacher.panel.reset)
+    wait_until(lambda: learning.busy)
 
 
 def test_page_keys_stop_at_the_ends_and_going_back_computes_nothing(teacher):

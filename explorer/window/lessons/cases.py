@@ -102,7 +102,7 @@ class CaseRow(QWidget):
         for column in self._columns:
             column.canvas.double_clicked.connect(partial(self._maximise, column))
         self.slow.ready.connect(self._refresh)
-        self.worker.changed.connect(self.changed)
+        self.worker.changed.connect(self._refresh)
 
     @property
     def columns(self) -> list[_Column]:
@@ -112,9 +112,13 @@ class CaseRow(QWidget):
     def busy(self) -> bool:
         return self.worker.busy or self.slow.busy
 
+    @property
+    def is_cut_short(self) -> bool:
+        return not self.worker.busy and not all(_is_done(self._solved, case) for case in self._cases)
+
     def display(self, cases: Sequence[Posed]) -> None:
         """What an earlier step has computed is kept."""
-        if cases == self._cases:
+        if cases == self._cases and not self.is_cut_short:
             return
         self._cases, self._alone = cases, None
         self._solved = [found for each in cases if (found := _latest(self._solved, each))]
@@ -164,7 +168,7 @@ class CaseRow(QWidget):
         patterns = {case.recipe.pattern for case in self._cases}
         for column, case in zip(self.columns, self._cases, strict=True):
             if (solved := _latest(self._solved, case)) is None:
-                column.show(case.label, Pane(""), None)
+                column.show(case.label, self._absence(), None)
                 continue
             pattern = _pattern(solved.scene)
             pane = pattern if case.show == "pattern" else self._pane(column.maker, case.show, solved)
@@ -186,7 +190,10 @@ class CaseRow(QWidget):
         pick = solved.results.picks.get(show) if solved.results else None
         if solved.results and pick is None:
             return Pane("", message="This run has no such pick")
-        return maker.plain("", pick.image if pick else None)
+        return maker.plain("", pick.image) if pick else self._absence()
+
+    def _absence(self) -> Pane:
+        return Pane("") if self.worker.busy else Pane("", message="Not computed")
 
     def _aim(self) -> None:
         """All have the levels of the first, or they could not be compared."""
@@ -211,6 +218,11 @@ def _latest(solved: Sequence[Solved], case: Posed) -> Solved | None:
     return next((each for each in reversed(solved) if each[:2] == (case.recipe, case.settings)), None)
 
 
+def _is_done(solved: Sequence[Solved], case: Posed) -> bool:
+    known = _latest(solved, case)
+    return known is not None and (case.show in UNRESTORED or known.results is not None)
+
+
 def _solve(cases: Sequence[Posed], solved: list[Solved], window: Scene | None) -> Iterator[Solved | None]:
     """Every measurement first, since those are quick. Each None is a chance to be cancelled."""
     for case in cases:
@@ -220,7 +232,7 @@ def _solve(cases: Sequence[Posed], solved: list[Solved], window: Scene | None) -
     for case in cases:
         known = _latest(solved, case)
         assert known is not None
-        if case.show not in UNRESTORED and known.results is None:
+        if not _is_done(solved, case):
             for found in jobs.find(known.scene, case.settings):  # it ends with the scene
                 known = known._replace(scene=found) if isinstance(found, Scene) else known
                 yield None

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from engine.tikhonov.learning import Report
 
-WAITING = "Learning…"
+WAITING, CUT_SHORT = "Learning…", "Nothing was learned"
 
 
 class Learning(QStackedWidget):
@@ -26,22 +26,23 @@ class Learning(QStackedWidget):
     def __init__(self, state: State) -> None:
         super().__init__()
         self.state = state
-        self.plots = {"errors": Boxes(WAITING), "examples": Growth(WAITING)}
+        self.plots = {"errors": Boxes(), "examples": Growth()}
         self.worker = CallbackWorker(self, state.complain)
         self.report: Report | None = None
         self._learned_for: tuple[Scene, tuple[str, ...]] | None = None
         for plot in self.plots.values():
             self.addWidget(plot)
-        self.worker.changed.connect(self.changed)
+        self.worker.changed.connect(self._follow_worker)
 
     @property
     def parameters(self) -> TikhonovParameters | None:
         return self.report.learned.parameters if self.report and self.report.learned else None
 
     def learn(self) -> None:
-        """Unless that has been done for this very problem."""
+        """Unless that has been done, or is under way, for this very problem."""
         scene, regularisers = self.state.scene, self.state.settings.regularisers
-        if scene is not None and (scene, regularisers) != self._learned_for:
+        is_known = (scene, regularisers) == self._learned_for and (self.report is not None or self.worker.busy)
+        if scene is not None and not is_known:
             self._learned_for = scene, regularisers
             self._show(None)
             self.worker.run(partial(_learn, scene, regularisers), self._take)
@@ -61,6 +62,11 @@ class Learning(QStackedWidget):
         errors = {"excess": from_all, "excess_from_one": from_one, "filter_excess_from_one": filter_from_one}
         excesses = {name: round(max(error / best - 1, 0), 3) for name, error in errors.items()}
         return excesses | {"learned.lambda": parameters.lambdas[0]}
+
+    def _follow_worker(self) -> None:
+        for plot in self.plots.values():
+            plot.waiting = WAITING if self.worker.busy else CUT_SHORT
+        self._show(self.report)
 
     def _take(self, reports: list["Report | None"]) -> None:
         if reports[-1] is not None:

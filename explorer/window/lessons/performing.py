@@ -26,6 +26,8 @@ class Performer(QObject):
         super().__init__(views)
         self.loader, self.views, self.state, self.runner = loader, views, views.state, views.runner
         self.cases, self.learning = CaseRow(self.state), Learning(self.state)
+        for worker in (self.cases.worker, self.learning.worker):
+            self.runner.enlist(worker)
         self.step: LessonStep | None = None
         self._opening = 0  # of the work that the step set up or, until it has, that it is to replace
         self._has_opened = False
@@ -69,11 +71,15 @@ class Performer(QObject):
 
     @property
     def is_cut_short(self) -> bool:
-        """Whether its loading or its search has failed, or was stopped."""
+        """Whether its loading or its computing has failed, or was stopped."""
         if self.step is None or self.busy:
             return False
         results = self.state.results.get(self.state.settings.method)
-        needs_results = self.step.run != "nothing" and not self.shows_cases
+        if self.is_set_up and self.shows_cases:
+            return self.cases.is_cut_short
+        if self.step.run == "learn" and self.has_own_method and self.learning.report is None:
+            return True
+        needs_results = self.step.run != "nothing"
         return not self.is_set_up or (needs_results and not (results and results.finished))
 
     @property
@@ -105,7 +111,7 @@ class Performer(QObject):
         if is_under_way:
             self._set_up()
             return
-        self.runner.stop()
+        self.runner.stop_own()
         self.loader.cancel()
         if (known := self._finished_like(step)) is None:
             self.loader.open_recipe(step.recipe, step.settings, self._set_up)

@@ -44,6 +44,7 @@ class Runner(QObject):
             CallbackWorker(self, state.complain) for _ in range(4)
         )
         self.stacking = CallbackWorker(self, state.complain)
+        self._enlisted: list[CallbackWorker] = []
         self._stack: Stack | None = None  # that it works on
         self.searching: Method | None = None
         self.is_finding = False  # whether `main` is on what the recipe leaves open, which comes before a search
@@ -67,9 +68,8 @@ class Runner(QObject):
     @property
     def active(self) -> CallbackWorker | None:
         """The worker whose progress is shown."""
-        return next(
-            (worker for worker in (self.main, self.requests, self.stacking, self.background) if worker.busy), None
-        )
+        workers = self.main, self.requests, self.stacking, *self._enlisted, self.background
+        return next((worker for worker in workers if worker.busy), None)
 
     @property
     def idle(self) -> bool:
@@ -82,6 +82,11 @@ class Runner(QObject):
         results = self.state.results.get(method, Results())
         unfinished = method in self.state.tuned_with and not results.finished and not self.main.busy
         return unfinished and any(each.stage == "search" for each in results.evaluations)
+
+    def enlist(self, worker: CallbackWorker) -> None:
+        """Have another's work show in the status bar, and end with Stop."""
+        self._enlisted.append(worker)
+        worker.changed.connect(self._follow_workers)
 
     def tune(self, then: Callable[[], object] | None = None) -> None:
         """First find whatever the recipe leaves to the data."""
@@ -141,6 +146,12 @@ class Runner(QObject):
 
     def stop(self) -> None:
         """End all work, keeping what it found."""
+        for worker in self._enlisted:
+            worker.stop()
+        self.stop_own()
+
+    def stop_own(self) -> None:
+        """Leave the enlisted workers to their owners."""
         self.main.stop()
         self.requests.stop()
         self.stacking.stop()
