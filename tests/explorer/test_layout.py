@@ -267,13 +267,28 @@ def test_a_mask_is_set_as_acceleration_and_calibration_lines(launch, case):
     assert columns.sum() == 8 and columns[13:19].all() and shape.numbers["rate"].value() == 0.25
 
 
+def test_lines_start_with_the_calibration_that_coils_need_and_keep_it(launch, tmp_path):
+    coils = np.random.default_rng(0).random((32, 32)) * np.array([1, 0.5j])[:, None, None]
+    np.save(tmp_path / "scan.npy", to_kspace(coils.astype(np.complex64)))
+    user = launch(tmp_path / "scan.npy")
+    panel = user.window.operator
+    user.select(panel.builder, "Equispaced")
+    user.loaded()
+    assert not user.error and panel.shape.calibration.value() == 6
+    user.type(panel.shape.calibration, 8)
+    user.loaded()
+    user.select(panel.builder, "Random lines")
+    user.loaded()
+    assert user.state.scene.recipe.mask == "lines:0.3,0.25,0"
+
+
 def test_notes_on_files_have_a_list_of_their_own(launch, tmp_path):
     image = np.random.default_rng(0).random((24, 24))
     np.savez(tmp_path / "two.npz", first=image, second=image.T)
     user = launch(tmp_path / "two.npz")
     reason = user.window.views.reason
     assert reason.notes.isVisible() and "two.npz" not in reason.sentence.text()
-    assert "•  two.npz: “first” was taken for Array. The Image card also offers second." in reason.notes.text()
+    assert "•  two.npz: “first” was taken for Array. The Image card also offers “second”." in reason.notes.text()
     user.click(reason.fold)
     assert not reason.notes.isVisible() and reason.fold.text().endswith("(1)")
 

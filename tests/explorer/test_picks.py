@@ -10,6 +10,7 @@ import imageio.v3 as iio
 import numpy as np
 import pytest
 from PySide6.QtCore import QPointF
+from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QApplication
 
 import engine.scene
@@ -26,7 +27,7 @@ from explorer.cli import main
 from explorer.window.views.images.area import ImageArea
 from explorer.window.views.images.canvas import FLAW
 from explorer.window.views.picks import GAP, PSNR, SSIM
-from tests.explorer.driver import write_case
+from tests.explorer.driver import wait_until, write_case
 
 GRID = "--grid-mu0 0.01,0.1,2 --grid-alpha 1.5,1.5,1 --grid-lambda 1e-4,1e-3,2 --grid-iterations 3"
 TUNE = "tune photo.npy --kernel photo-kernel.npy --out x.npy"
@@ -220,6 +221,21 @@ def test_a_warning_stands_over_the_images_in_place_of_the_reason(user, failing):
     user.select(user.window.operator.borders, "Periodic")
     user.loaded()
     assert not views.warning.isVisible()
+
+
+def test_the_sidebars_table_starts_at_its_top_and_shortens_a_second_methods_name(user, case, monkeypatch):
+    user.window.resize(1280, 720)
+    user.drop(case[2], on=user.window.image.truth)
+    user.loaded()
+    user.tune()
+    user.state.configure(method="tikhonov", search="auto")
+    user.tune()
+    table, written = user.window.views.picks, []
+    wait_until(lambda: table.verticalScrollBar().value() == 0, 5)
+    monkeypatch.setattr(QPainter, "drawText", lambda *arguments: written.append(arguments[-1]))
+    table.scrollToBottom()
+    table.grab()
+    assert "Tik." in written and not any(text.endswith("…") for text in written)
 
 
 def test_the_command_saves_the_flawed_pixels(files, flawed):

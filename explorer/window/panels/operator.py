@@ -191,9 +191,8 @@ class OperatorPanel(Card):
         elif name == found.partition(":")[0]:  # so that its sliders start from the fitted size
             self._use(found)
         elif name in self._builders and self._builders[name] is not self.shape.builder:
-            values = [argument.default for argument in self._builders[name].arguments]
-            if "rate" in self.arguments:  # so that masks are compared at one rate
-                values[0] = self.arguments["rate"].value()
+            estimates_maps = not self.maps.isHidden() and self.state.recipe.maps is None
+            values = self.shape.first_values(self._builders[name], estimates_maps)
             self._use(format_spec(name, values))
 
     def _shape(self) -> None:

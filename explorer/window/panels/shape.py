@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
+from engine.models.cartesian.coils import SMALLEST_CALIBRATION
 from engine.reading.builders import SEED, Argument, Builder
 from explorer.window.widgets.fields import Dial, Form, Number, label, row
 
@@ -40,6 +41,16 @@ class ShapeFields(QObject):
     @property
     def values(self) -> list[float]:
         return [number.value() for number in self.numbers.values()]
+
+    def first_values(self, builder: Builder, needs_calibration: bool) -> list[float]:
+        """For a change to `builder`. Masks keep their rate and their centre, so that they can be compared."""
+        values = {argument.name: argument.default for argument in builder.arguments}
+        values |= {
+            name: self.numbers[name].value() for name in ("rate", "centre") if name in values.keys() & self.numbers
+        }
+        if needs_calibration and "centre" in values:  # or the mask is refused before its Calibration can be raised
+            values["centre"] = max(values["centre"], SMALLEST_CALIBRATION / self._columns)
+        return list(values.values())
 
     def display(self, builder: Builder | None, values: Sequence[float], columns: int) -> None:
         if builder is not self.builder:

@@ -111,7 +111,7 @@ class Candidates(QListWidget):
     def _item(self, proposals: Sequence[Proposal], index: int, won: int | None) -> QListWidgetItem:
         proposal, least = proposals[index], min(each.error for each in proposals)
         excess = proposal.error / least - 1 if least else 0
-        standing = "Chosen" if index == won else _percent(excess)
+        standing = "Winner" if index == won else _percent(excess)
         does_light_matter = proposal.kernel.size > 1 and len({each.light for each in proposals}) > 1
         name = f"{proposal.label}, {LIGHTS[proposal.light]}" if does_light_matter else proposal.label
         score = f"Error {number_text(proposal.error)}"

@@ -1,6 +1,7 @@
 """The table that compares the picks of both methods and the pins."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QPoint, QRect, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QKeySequence, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
@@ -50,7 +51,7 @@ class PicksTable(QTableWidget):
         self._selected: PickKey | None = None
         self.setAccessibleName("Picks")
         for column, (title, tip) in enumerate(COLUMNS.items()):
-            self.setHorizontalHeaderItem(column, _cell(title, column, tip))
+            self.setHorizontalHeaderItem(column, _cell(title, column, plain_tip(tip)))
         self.horizontalHeader().setSectionsClickable(False)
         self.horizontalHeader().setMinimumSectionSize(20)
         self.verticalHeader().hide()
@@ -72,6 +73,7 @@ class PicksTable(QTableWidget):
     def set_entries(self, entries: list[ListedPick], metric: Metric = "psnr") -> None:
         if (entries, metric) == (self.entries, self._metric):
             return
+        has_new_rows = len(entries) != len(self.entries)
         self.entries, self._metric = entries, metric
         self.blockSignals(True)
         self.setRowCount(len(entries))
@@ -85,11 +87,13 @@ class PicksTable(QTableWidget):
                 "" if gap is None else _gap_text(gap, metric),
                 parameters,
             )
-            tip = "\n".join([entry.label, parameters, *_caveats(standing)])
+            tip = plain_tip("\n".join([entry.label, parameters, *_caveats(standing)]))
             for column, text in enumerate(texts):
                 self.setItem(row, column, _cell(text, column, tip))
-        self.select(self._selected)
         self._lay_out()
+        self.select(self._selected)
+        if has_new_rows:
+            self._scroll_least()
         self.updateGeometry()
 
     def select(self, key: PickKey | None) -> None:
@@ -119,6 +123,7 @@ class PicksTable(QTableWidget):
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         self._lay_out()
+        self._scroll_least()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
@@ -157,6 +162,12 @@ class PicksTable(QTableWidget):
             self.setColumnWidth(NAME, min(widest + 40, self.width() // 2))
         self._fit_rows()
         self.viewport().update()
+
+    def _scroll_least(self) -> None:
+        """Only as far from the top, where the results are, as the selected row needs."""
+        self.scrollToTop()
+        for row in self.selectionModel().selectedRows():
+            self.scrollTo(row)
 
     def _height_with(self, rows: int) -> int:
         return self.horizontalHeader().sizeHint().height() + rows + 2 * self.frameWidth()
@@ -249,13 +260,9 @@ class _Rows(QStyledItemDelegate):
             painter.setFont(font)
             painter.setPen(QColor(colours.muted))
             if index.column() == NAME:
-                fits = painter.fontMetrics().horizontalAdvance(entry.remark) <= line.width()
-                remark = entry.remark if fits else entry.remark.removeprefix("best ")
-                if not has_second_line and not entry.label.startswith(entry.name):
-                    remark = METHODS[entry.pick.evaluation.parameters.method].label  # which the second line would tell
-                if not remark and entry.standing.on_region and entry.standing.scores:
-                    remark = "region"
-                painter.drawText(line, _alignment(NAME), _elided(painter, remark, line))
+                width = painter.fontMetrics().horizontalAdvance
+                fitting = (each for each in _remarks(entry, has_second_line) if width(each) <= line.width())
+                painter.drawText(line, _alignment(NAME), next(fitting, ""))
         if has_second_line:
             below = QRect(4, line.bottom(), table.viewport().width() - 6, height)
             text = _in_brief(entry.pick.evaluation.parameters)
@@ -263,6 +270,17 @@ class _Rows(QStyledItemDelegate):
         painter.restore()
 
 
+def _remarks(entry: ListedPick, has_second_line: bool) -> tuple[str, ...]:
+    """What may follow the name in a narrow table, the longest first."""
+    if not has_second_line and not entry.label.startswith(entry.name):
+        method = METHODS[entry.pick.evaluation.parameters.method].label  # which the second line would tell
+        return method, f"{method[:3]}."
+    if entry.remark:
+        return entry.remark, entry.remark.removeprefix("best ")
+    return ("region",) if entry.standing.on_region and entry.standing.scores else ()
+
+
+@lru_cache
 def _in_brief(parameters: Parameters) -> str:
     """Led by the method's name, unless they name an algorithm of their own."""
     text = parameters.describe().replace(" = ", "=").replace(",", "")
@@ -302,5 +320,5 @@ def _alignment(column: int) -> Qt.AlignmentFlag:
 def _cell(text: str, column: int, tip: str) -> QTableWidgetItem:
     item = QTableWidgetItem(text)
     item.setTextAlignment(_alignment(column))
-    item.setToolTip(plain_tip(tip))
+    item.setToolTip(tip)
     return item

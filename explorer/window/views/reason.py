@@ -51,7 +51,7 @@ def in_plain_words(note: str) -> str:
     """The readers name a choice as the command takes it, which means little in the window."""
 
     def reworded(found: re.Match[str]) -> str:
-        others = [option for option in found["options"].split(" | ") if option != found["chosen"]]
+        others = [f"“{option}”" for option in found["options"].split(" | ") if option != found["chosen"]]
         name = found["key"].replace("-", " ").capitalize()
         return f"“{found['chosen']}” was taken for {name}. The Image card also offers {', '.join(others)}"
 

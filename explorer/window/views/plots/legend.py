@@ -25,6 +25,7 @@ INDENT, LEAST_BAR, GAP = 1.5, 1.6, 0.35
 class Legend(pg.GraphicsWidget):
     def __init__(self) -> None:
         super().__init__()
+        self.setFlag(self.GraphicsItemFlag.ItemClipsToShape)  # what spills out is left behind when the key moves
         self.title = ""
         self.levels: Sequence[str] = ()
         self.groups: Groups = {}
