@@ -17,6 +17,7 @@ from explorer.window.views.plots.axis import Axis, number_text
 from explorer.window.views.pnp.curves import Curves
 from explorer.window.views.pnp.landscape import Landscape
 from explorer.window.views.pnp.series import SeriesIndex
+from explorer.window.views.tikhonov.spectrum import Filters
 from explorer.window.widgets import theme
 
 BEST = PnpParameters(4, 1e-2, 1.5, 1e-4)
@@ -133,10 +134,23 @@ def test_curves_grow_live_leave_gaps_and_forget_an_old_run(qtbot, shown):
     for k, gcv in enumerate((1e3, 1.0, math.inf, 1e-3), start=1):
         live.evaluations.append(Evaluation(replace(BEST, iterations=k), {"gcv": gcv}))
         curves.set_results(live)
-    qtbot.waitUntil(lambda: list(curves.tracks) == ["gcv"])
+    qtbot.waitUntil(lambda: list(curves.tracks) == ["gcv"] and not curves.is_drawing)
     assert curves.tracks["gcv"].bold.getData()[1][:4] == pytest.approx([3, 0, math.nan, -3], nan_ok=True)
     curves.set_results(None)
     qtbot.waitUntil(lambda: bool(curves.message))
+
+
+def test_a_figure_is_built_when_first_shown_and_goes_on_after_being_hidden(qtbot):
+    figure = Filters()
+    qtbot.addWidget(figure)
+    assert not figure.parts()
+    figure.show()
+    figure.step()
+    figure.hide()
+    assert list(figure.parts()) == ["factors"] and not figure.is_drawing
+    figure.show()
+    qtbot.waitUntil(lambda: bool(figure.message))
+    assert list(figure.parts()) == ["factors", "picard"]
 
 
 @pytest.mark.parametrize("sign", [1, -1])

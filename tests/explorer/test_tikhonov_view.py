@@ -61,7 +61,7 @@ def test_the_naive_inverse_and_the_suggestion(teacher):
 
 def test_a_tuning_draws_the_curves_and_a_click_on_them_shows_that_lambda(teacher):
     choice = teacher.view.choice
-    assert choice.message
+    wait_until(lambda: choice.message)
     result = teacher.tune().picks["result"].evaluation.parameters
     teacher.settle(background=True)
     assert teacher.view.parameters.lambdas == pytest.approx(result.lambdas)

@@ -71,10 +71,13 @@ class Pacer(QObject):
     def _release(self) -> None:
         self._hold.stop()
         for figure in figures_in(self.views):
-            figure.refresh()
+            figure.begin_redraw()
         self._painting.start()
 
     def _paint(self) -> None:
+        if any(figure.is_drawing for figure in figures_in(self.views)):
+            self._painting.start()
+            return
         self.views.setUpdatesEnabled(True)
         self.released.emit()
         self._apply_edits()

@@ -69,13 +69,22 @@ class Forecast:
         return f"about {left / 60:.0f} min left" if left > 90 else f"about {max(left, 1):.0f} s left"
 
 
+class Progress(QProgressBar):
+    def display(self, fraction: float | None) -> None:
+        """None if it is not known."""
+        self.setUpdatesEnabled(False)  # or Qt paints at once, and with it all else that has changed in the window
+        self.setRange(0, 0 if fraction is None else PROGRESS_STEPS)
+        self.setValue(round((fraction or 0) * PROGRESS_STEPS))
+        self.setUpdatesEnabled(True)
+
+
 class Status(QStatusBar):
     def __init__(self, state: State, loader: SceneLoader, runner: Runner) -> None:
         super().__init__(sizeGripEnabled=False)
         self.state, self.loader, self.runner = state, loader, runner
         self.activity = Caption()
         self.activity.setAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
-        self.progress = QProgressBar(textVisible=False)
+        self.progress = Progress(textVisible=False)
         self.progress.setToolTip("How far the present job has come")
         self.progress.setFixedSize(220, 8)
         self.time_left = label(wrap=False)
@@ -105,14 +114,14 @@ class Status(QStatusBar):
         self._forecast.reset()
         self.time_left.clear()
         if self.loader.busy:
-            self.progress.setRange(0, 0)
+            self.progress.display(None)
             self.activity.setText("Loading…")
         elif runner.main.paused:
             self.activity.setText("Paused")
         elif worker is not None:
             if worker is runner.main:
                 self.clearMessage()
-            self.progress.setRange(0, 0)
+            self.progress.display(None)
             self.activity.setText("Working…")
         elif runner.interrupted:
             self.activity.setText("Stopped. What was found is kept, and Resume goes on from there.")
@@ -128,6 +137,5 @@ class Status(QStatusBar):
         self.activity.setText(
             f"The result is ready. In the background: {update.activity}" if is_behind else update.activity
         )
-        self.progress.setRange(0, PROGRESS_STEPS)
-        self.progress.setValue(round(update.fraction * PROGRESS_STEPS))
+        self.progress.display(update.fraction)
         self.time_left.setText("" if is_behind else self._forecast.describe(update.fraction, time.monotonic()))

@@ -1,5 +1,8 @@
 """Buttons with an icon, for the toolbar."""
 
+from functools import cache
+from pathlib import Path
+
 import qtawesome
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QFontMetrics
@@ -9,6 +12,14 @@ from explorer.window.widgets import theme
 from explorer.window.widgets.small import plain_tip
 
 ICON_LINES = 1.25
+
+
+@cache
+def _icons() -> qtawesome.IconicFont:
+    """`qtawesome.icon` would load all its twelve fonts before the window shows."""
+    folder = Path(qtawesome.get_fonts_info()[0])
+    font, names = (next(folder.glob(f"materialdesignicons6-*.{ending}")).name for ending in ("ttf", "json"))
+    return qtawesome.IconicFont(("mdi6", font, names))
 
 
 class Tool(QToolButton):
@@ -40,5 +51,5 @@ class Tool(QToolButton):
 
     def _draw_icon(self) -> None:
         colours, side = theme.current(), round(ICON_LINES * QFontMetrics(QApplication.font()).height())
-        self.setIcon(qtawesome.icon(f"mdi6.{self._glyph}", color=colours.text, color_disabled=theme.DISABLED))
+        self.setIcon(_icons().icon(f"mdi6.{self._glyph}", color=colours.text, color_disabled=theme.DISABLED))
         self.setIconSize(QSize(side, side))

@@ -103,7 +103,7 @@ class Worker(QObject):
         running_threads()
         self._thread = self._last = thread = _JobThread(work, self._last)
         _threads.add(thread)
-        thread.finished.connect(self._deliver)
+        thread.finished.connect(self._deliver_soon)
         thread.start()
         self._timer.start(DELIVERY_MS)
         self.changed.emit()
@@ -151,6 +151,11 @@ class Worker(QObject):
     def _hand_over(self, thread: _JobThread) -> None:
         if items := [thread.items.popleft() for _ in range(len(thread.items))]:
             self.delivered.emit(items)
+
+    @Slot()
+    def _deliver_soon(self) -> None:
+        """In a turn of its own: a quick job's end would join the painting of whatever started it."""
+        QTimer.singleShot(1, self, self._deliver)
 
     @Slot()
     def _deliver(self) -> None:

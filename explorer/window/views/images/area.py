@@ -145,7 +145,8 @@ class ImageArea(QWidget):
 
     def set_frames(self, frames: list[Frame]) -> None:
         self.iterations.setChecked(bool(frames))
-        self.scrubber.set_frames(frames)
+        if frames or self.scrubber.frames:
+            self.scrubber.set_frames(frames)
 
     def set_component(self, component: Component) -> None:
         self.component.setCurrentIndex(list(COMPONENTS).index(component))
@@ -271,6 +272,7 @@ class ImageArea(QWidget):
         if key:
             self._wish, self._preview = key, None
             self.set_frames([])
+            self.refresh()
             self.entry_chosen.emit(key)
 
     def _follow_levels(self) -> None:
@@ -344,7 +346,7 @@ class ImageArea(QWidget):
             canvas.names_region = index == (RESULT if grid.is_wiped else grid.order[0])
             caption.setText(pane.caption if is_captioned else "")
         self._show_region()
-        grid.place()
+        grid.request_placing()
         self.profile.set_pictures([(pane.title, pane.picture) for pane in self.panes if pane.picture])
 
     def _ask_for_images(self, *choices: PaneContent | None) -> None:

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QEvent, QRect, QSize
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QSizePolicy, QWidget
+from PySide6.QtWidgets import QApplication, QSizePolicy, QWidget
 
 from explorer.window.views.images.canvas import Canvas
 from explorer.window.views.images.chooser import Chooser
@@ -51,8 +51,11 @@ class PaneGrid(QWidget):
         self._slots = slots
         self.is_wiped = wipe and len(slots) == 2 and "result" in slots
 
+    def request_placing(self) -> None:
+        """Call this whenever a heading, a caption or the image's shape has changed. Qt merges the requests."""
+        QApplication.postEvent(self, QEvent(QEvent.Type.LayoutRequest))
+
     def place(self) -> None:
-        """Call this whenever a heading, a caption or the image's shape has changed."""
         room = self.rect()
         self.profile.setVisible(bool(self.lens.line))
         if self.lens.line:
@@ -80,7 +83,7 @@ class PaneGrid(QWidget):
         self.place()
 
     def event(self, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.LayoutRequest:  # as after a change of font
+        if event.type() == QEvent.Type.LayoutRequest:  # also after a change of font
             self.place()
         return super().event(event)
 

@@ -3,6 +3,7 @@
 import html
 import math
 import textwrap
+from collections.abc import Iterator
 
 import numpy as np
 from PySide6.QtCore import QLineF, Qt, QTimer, Signal
@@ -110,10 +111,13 @@ class Profile(Figure):
         super().__init__("Line profile")
         self._lens = lens
         self._pictures: list[tuple[str, Picture]] = []
+        lens.line_moved.connect(self.request_redraw)
+
+    def build(self) -> Iterator[None]:
         self.plot = self.add_plot(x="Pixels from ●", y="Value")
         self._legend = self.add_legend(self.plot)
         self.curves = [self.plot.plot(connect="finite") for _ in range(3)]
-        lens.line_moved.connect(self.request_redraw)
+        yield
 
     def set_pictures(self, pictures: list[tuple[str, Picture]]) -> None:
         self._pictures = pictures

@@ -1,13 +1,16 @@
 """The base of every plot: themed, and redrawn at a bounded rate."""
 
 import html
+import time
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from PySide6.QtCore import QDeadlineTimer, QObject, QPointF, QRectF, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import (
     QColor,
     QContextMenuEvent,
+    QHideEvent,
     QMouseEvent,
     QPainter,
     QResizeEvent,
@@ -21,7 +24,9 @@ import pyqtgraph as pg
 from explorer.window.views.plots.axis import Plot
 from explorer.window.widgets import theme
 
-STEP_MS = 1
+STEP_MS = 2
+CALM_SECONDS = 0.003  # of the GUI thread's time, while a step waits for its turn
+MOST_TURNS_YIELDED = 4  # or a plot would stand still for as long as a slider is dragged
 SECOND_CLICK_MS = 250
 LEAST_WIDTH = 14  # in line heights
 LIVE_PACE_MS = 400  # for plots that follow a search, which they would otherwise slow down
@@ -74,9 +79,12 @@ class Figure(pg.GraphicsLayoutWidget):
         self._pace_ms, self._rested = pace_ms, QDeadlineTimer(0)
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self._redraw_if_shown)
+        self._building = self.build()
+        self._is_built = self.is_drawing = False
         self._steps: Iterator[None] = iter(())  # that are left of the redraw under way
-        self._stepping = QTimer(self, interval=STEP_MS)
-        self._stepping.timeout.connect(self.step)
+        self._stepping = QTimer(self, singleShot=True, interval=STEP_MS)
+        self._stepping.timeout.connect(self._take_turn)
+        self._waiting_since, self._turns_yielded = 0.0, 0
         self.setAccessibleName(name)
         self.setBackground(theme.current().surface)
         self.ci.setContentsMargins(6, 4, 12, 6)
@@ -128,6 +136,10 @@ class Figure(pg.GraphicsLayoutWidget):
             elif name not in shown and plot in self.ci.items:
                 self.ci.removeItem(plot)
 
+    def build(self) -> Iterator[None]:
+        """Add the plots, yielding after each. They are slow to make, so this waits for the first redraw."""
+        yield from ()
+
     def redraw(self) -> None:
         """Bring the items up to date, taking colours from `theme` afresh."""
 
@@ -138,7 +150,7 @@ class Figure(pg.GraphicsLayoutWidget):
 
     def request_redraw(self) -> None:
         self._stale = True
-        if self.isVisible() and not self._timer.isActive() and not self._stepping.isActive():
+        if self.isVisible() and not self._timer.isActive() and not self.is_drawing:
             self._timer.start(self._rested.remainingTime())
 
     def refresh(self) -> None:
@@ -148,18 +160,18 @@ class Figure(pg.GraphicsLayoutWidget):
             pass
 
     def begin_redraw(self) -> None:
+        """It is painted once, after its last step."""
         self._timer.stop()
-        self._stale = False
-        self._steps = self.redraw_in_steps()
-        self._stepping.start()
+        self._stale, self.is_drawing = False, True
+        self._steps = chain(self._building, self._redraw_and_lay_out())
+        self.setViewportUpdateMode(self.ViewportUpdateMode.NoViewportUpdate)
+        self._await_turn()
 
     def step(self) -> bool:
         """Whether there are more."""
         for _ in self._steps:
             return True
-        self._stepping.stop()
-        for plot, _, _ in self._parts.values():
-            plot.place_legend()
+        self._end_redraw()
         self._rested.setRemainingTime(self._pace_ms)
         if self._stale:
             self.request_redraw()
@@ -169,7 +181,8 @@ class Figure(pg.GraphicsLayoutWidget):
         """Show `text` in place of the plots, until it is set to ""."""
         if text != self.message:
             self.message = text
-            self.viewport().update()
+            if not self.is_drawing:
+                self.viewport().update()
 
     def ask_export(self) -> None:
         requests.export_wanted.emit(self)
@@ -215,9 +228,17 @@ class Figure(pg.GraphicsLayoutWidget):
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
         self._redraw_if_shown()
+        if self.is_drawing and self._is_built and self.updatesEnabled():
+            self.step()  # or what it showed last would flash up
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        super().hideEvent(event)
+        if self.is_drawing:
+            self._stale = True
+            self._end_redraw()
 
     def drawForeground(self, painter: QPainter, rect: QRectF) -> None:
-        if self.message:
+        if self.message or not self._is_built:
             page = self.mapToScene(self.viewport().rect()).boundingRect()
             painter.fillRect(page, QColor(theme.current().surface))
             painter.setPen(QColor(theme.current().muted))
@@ -229,7 +250,33 @@ class Figure(pg.GraphicsLayoutWidget):
     def _redraw_if_shown(self) -> None:
         if self._stale and self.isVisible():
             self.begin_redraw()
-            self.step()
+
+    def _take_turn(self) -> None:
+        """A step gives way to the window's other work, since together they would make a stall."""
+        is_calm = time.thread_time() - self._waiting_since < CALM_SECONDS
+        if not is_calm and self._turns_yielded < MOST_TURNS_YIELDED:
+            self._await_turn(self._turns_yielded + 1)
+        elif self.step():
+            self._await_turn()
+
+    def _await_turn(self, turns_yielded: int = 0) -> None:
+        self._waiting_since, self._turns_yielded = time.thread_time(), turns_yielded
+        self._stepping.start()
+
+    def _end_redraw(self) -> None:
+        self.is_drawing = False
+        self._stepping.stop()
+        self.setViewportUpdateMode(self.ViewportUpdateMode.MinimalViewportUpdate)
+        self.viewport().update()
+
+    def _redraw_and_lay_out(self) -> Iterator[None]:
+        if not self._is_built:
+            self.show_parts()
+            self._is_built = True
+        yield from self.redraw_in_steps()
+        for plot, _, _ in self._parts.values():
+            plot.place_legend()
+        yield
 
     def _follow_theme(self) -> None:
         self.restyle()

@@ -1,6 +1,7 @@
 """What a Tikhonov tuning found: the L-curve and the criteria against lambda, and contours over two lambdas."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -68,9 +69,6 @@ class CriteriaPlots(_Clickable):
 
     def __init__(self) -> None:
         super().__init__("L-curve and criteria")
-        self.corner = self.add_plot(0, 0, "L-curve", "Residual ‖Ax − y‖", "Penalty ‖Lx‖", True, True, "lcurve")
-        self.criteria = self.add_plot(0, 1, "Criteria", "Weight λ", "Ratio to least", log_x=True, name="criteria")
-        self.error = self.add_plot(0, 2, "True error", "Weight λ", SCORE_AXES["psnr"], log_x=True, name="error")
         self._has_truth = True
         self.ci.addItem(self.key, 0, 3)
         self.setToolTip(f"{self.toolTip()}. Several λ grow together here, and the weight is their root sum of squares.")
@@ -81,6 +79,14 @@ class CriteriaPlots(_Clickable):
         self._slider = TikhonovParameters((0,), ("",))
         self._regularisers: tuple[str, ...] = ()
         self._path = np.full((3, 1), np.nan)  # the logarithms of lambda and of the L-curve's coordinates
+
+    def build(self) -> Iterator[None]:
+        self.corner = self.add_plot(0, 0, "L-curve", "Residual ‖Ax − y‖", "Penalty ‖Lx‖", True, True, "lcurve")
+        yield
+        self.criteria = self.add_plot(0, 1, "Criteria", "Weight λ", "Ratio to least", log_x=True, name="criteria")
+        yield
+        self.error = self.add_plot(0, 2, "True error", "Weight λ", SCORE_AXES["psnr"], log_x=True, name="error")
+        yield
 
     def follow(self, slider: TikhonovParameters) -> None:
         """Move the slider's marks, which needs no redraw."""
@@ -144,10 +150,15 @@ class TwoLambdaContours(_Clickable):
 
     def __init__(self) -> None:
         super().__init__("Contours over two lambdas")
-        self.plots = [self.add_plot(0, column, log_x=True, log_y=True) for column in (0, 2)]
+        self.plots: list[Plot] = []
         self.keys = [self.key, Legend()]
         for key, column in zip(self.keys, (1, 3), strict=True):
             self.ci.addItem(key, 0, column)
+
+    def build(self) -> Iterator[None]:
+        for column in (0, 2):
+            self.plots.append(self.add_plot(0, column, log_x=True, log_y=True))
+            yield
 
     def parts(self) -> dict[str, Plot]:
         return {}  # each has a key of its own beside it, so they stay together

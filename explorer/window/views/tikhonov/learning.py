@@ -1,5 +1,6 @@
 """How the learned methods compare: box plots of their errors, and error against the amount of training."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -60,13 +61,16 @@ class Boxes(_Reporting):
 
     def __init__(self, waiting: str = "Each method's training and validation errors appear here.") -> None:
         super().__init__("Errors per method", waiting)
+        self.setToolTip("Each box spans the middle half of the examples, with a line at the median")
+
+    def build(self) -> Iterator[None]:
         self.plot = self.add_plot(0, 0, "Error of each example", "Loss, relative to the sharp signal's", log_x=True)
         self.plot.invertY()
         self.legend = self.add_legend(self.plot)
         self.legend.setColumnCount(2)
-        self.setToolTip("Each box spans the middle half of the examples, with a line at the median")
+        yield
 
-    def redraw(self) -> None:
+    def redraw_in_steps(self) -> Iterator[None]:
         outcomes = list(self.report.outcomes.values()) if self.report else []
         self.set_message("" if outcomes else self.waiting)
         self.plot.vb.clear()
@@ -79,6 +83,7 @@ class Boxes(_Reporting):
             for place, outcome in enumerate(outcomes):
                 if (errors := getattr(outcome, name)).size:
                     self._draw_box(np.log10(errors.clip(1e-300)), place + (index - 0.5) * 1.2 * BOX_HEIGHT, colour)
+            yield
         self.restyle()
 
     def _draw_box(self, values: np.ndarray, place: float, colour: QColor) -> None:
@@ -99,10 +104,13 @@ class Boxes(_Reporting):
 class Growth(_Reporting):
     def __init__(self, waiting: str = "With “Compare”, the error against the number of examples appears here.") -> None:
         super().__init__("Validation error against the number of training signals", waiting)
+
+    def build(self) -> Iterator[None]:
         self.plot = self.add_plot(
             0, 0, "How many examples it takes", "Training signals", "Validation error", True, True
         )
         self.add_legend(self.plot)
+        yield
 
     def redraw(self) -> None:
         curve = self.report.curve if self.report else {}
@@ -129,8 +137,11 @@ class Growth(_Reporting):
 class Example(_Reporting):
     def __init__(self) -> None:
         super().__init__("One validation signal")
+
+    def build(self) -> Iterator[None]:
         self.plot = self.add_plot(0, 0, "One validation signal", "Sample", "Value")
         self.add_legend(self.plot).setColumnCount(2)
+        yield
 
     def redraw(self) -> None:
         example = self.report.example if self.report else {}

@@ -1,6 +1,6 @@
 """What the slider's lambda does: to the spectrum, and to one row of the image."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -61,20 +61,25 @@ class _Following(Figure):
 class Filters(_Following):
     def __init__(self) -> None:
         super().__init__("Filter factors and Picard plot")
-        self.factors = self.add_plot(0, 0, "Filter factors", INDEX, "Share kept, φ", name="factors")
-        self.picard = self.add_plot(0, 1, "Picard plot", INDEX, "Median size", log_y=True, name="picard")
-        self.add_legend(self.picard)
-        self.factors.setYRange(0, 1, padding=0.04)
         self.setToolTip(
             "φ = |c|² / (|c|² + Σ λ²|s|²) is the share of each component that the solution keeps. Where the data level "
             "off at the noise while the blur's |c| goes on falling, the naive inverse blows up."
         )
 
-    def redraw(self) -> None:
+    def build(self) -> Iterator[None]:
+        self.factors = self.add_plot(0, 0, "Filter factors", INDEX, "Share kept, φ", name="factors")
+        self.factors.setYRange(0, 1, padding=0.04)
+        yield
+        self.picard = self.add_plot(0, 1, "Picard plot", INDEX, "Median size", log_y=True, name="picard")
+        self.add_legend(self.picard)
+        yield
+
+    def redraw_in_steps(self) -> Iterator[None]:
         self.set_message("" if self.preview else WAITING)
         if self.preview is not None:
             table = self.preview.picard(self.lambdas)
             draw_lines(self.factors, table["index"], {"φ": (table["phi"], theme.stroke(theme.series(0), width=2))})
+            yield
             names = {"solution": "Tikhonov φ|β/c|", "naive": "Naive |β/c|", "data": "Data |β|", "c": "Operator |c|"}
             pens = [theme.stroke(theme.series(index), width=2) for index in range(len(names))]
             lines = {label: (table[name], pen) for (name, label), pen in zip(names.items(), pens, strict=True)}
@@ -89,16 +94,20 @@ class Signals(_Following):
         super().__init__("One row as a signal")
         self.truth: np.ndarray | None = None
         self.row = 0
-        self.profile = self.add_plot(0, 0, "This row of the image", "Column", "Value", name="profile")
-        self.alone = self.add_plot(0, 1, "The row alone: 1-D deconvolution", "Sample", "Value", name="alone")
-        for plot in (self.profile, self.alone):
-            self.add_legend(plot)
         self.setToolTip(
             "On the right the row is blurred sideways, given as much noise, and restored at the slider's λ: in "
             "standard form by SVD, and on first differences by GSVD. Without a truth, the restored row counts as sharp."
         )
 
-    def redraw(self) -> None:
+    def build(self) -> Iterator[None]:
+        self.profile = self.add_plot(0, 0, "This row of the image", "Column", "Value", name="profile")
+        self.add_legend(self.profile)
+        yield
+        self.alone = self.add_plot(0, 1, "The row alone: 1-D deconvolution", "Sample", "Value", name="alone")
+        self.add_legend(self.alone)
+        yield
+
+    def redraw_in_steps(self) -> Iterator[None]:
         self.set_message("" if self.preview else WAITING)
         if self.preview is None:
             return
@@ -114,6 +123,7 @@ class Signals(_Following):
             sharp = rows["sharp"] if "sharp" in rows else _row(self.preview.suggested_image, self.row)
             shown[self.alone] = row_problem(sharp, self.preview.sigma, max(self.lambdas))
         for plot, signals in shown.items():
+            yield
             draw_lines(plot, np.arange(len(next(iter(signals.values())))), signal_lines(signals))
             frame_signals(plot, signals)
 
