@@ -11,8 +11,9 @@ FEWEST_PIXELS = 96 * 96  # of an image; for a smaller one, transforming the weig
 
 
 def is_faster_on(device: torch.device) -> bool:
-    """With AVX-512 the direct convolution keeps up, since NNPACK does not use it."""
-    return device.type == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX2" and torch._nnpack_available()
+    """NNPACK does not use AVX-512, and on several cores its threads and torch's spin against each other."""
+    is_one_core = device.type == "cpu" and torch.get_num_threads() == 1
+    return is_one_core and torch.backends.cpu.get_cpu_capability() == "AVX2" and torch._nnpack_available()
 
 
 def with_winograd(network: Network) -> Network:

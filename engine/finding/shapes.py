@@ -120,7 +120,9 @@ class Spectrum:
         depths = -cepstrum / (ndimage.gaussian_filter1d(scatter, 2)[rings] + 1e-30) - LUCKY_DIP * lengths
         is_dip = (cepstrum == ndimage.minimum_filter(cepstrum, 3)) & (lengths >= SHORTEST_STREAK) & (lengths <= reach)
         row, column = np.unravel_index((is_dip * depths).argmax(), lengths.shape)
-        return _streak(lengths[row, column], down[row], across[column]) if depths[row, column] > CLEAR_DIP else None
+        if not depths[row, column] > CLEAR_DIP:
+            return None
+        return _streak(float(lengths[row, column]), float(down[row]), float(across[column]))
 
 
 def shape_like(kernel: np.ndarray, name: str) -> Shape:

@@ -12,6 +12,7 @@ from engine.denoisers.denoiser import Denoiser
 from engine.denoisers.download import download_steps
 from engine.denoisers.loading import load_denoiser, read_network
 from engine.denoisers.network import Network
+from engine.denoisers.winograd import with_winograd
 from engine.errors import InputError
 from engine.judging.scores import score
 from engine.training.loop import train
@@ -34,6 +35,14 @@ def test_the_stacked_tangent_is_torchs_forward_mode(channels, compact):
     torch.testing.assert_close(
         Denoiser(network, CPU, torch.float64)(torch.stack([image, tangent]), tau), torch.stack(expected)
     )
+
+
+@pytest.mark.skipif(not torch._nnpack_available(), reason="this torch has no NNPACK")
+def test_winograds_convolutions_give_the_direct_ones_numbers(denoiser):
+    torch.manual_seed(0)
+    pair, levels = torch.rand(2, 1, 40, 56), torch.tensor([0.1, 0])
+    expected = denoiser.network(pair, levels, True)
+    torch.testing.assert_close(with_winograd(denoiser.network)(pair, levels, True), expected, atol=1e-3, rtol=0)
 
 
 def test_real_and_imaginary_parts_are_denoised_separately(denoiser):

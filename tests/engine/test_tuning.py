@@ -214,6 +214,13 @@ def test_an_interrupted_search_resumes_to_the_same_result(cases, tuned, name):
     assert resumed.passes < tuned[name].passes + 50
 
 
+def test_held_out_error_alone_gives_the_same_pick_without_a_tangent(cases, tuned):
+    thrifty, full = Results().run(tune(cases["mri"][0], Settings(), every_criterion=False)), tuned["mri"]
+    assert chosen(thrifty) == chosen(full)
+    assert {name for each in thrifty.evaluations for name in each.values} == {"heldout"}
+    assert thrifty.passes < 0.65 * full.passes
+
+
 def test_a_pick_is_reproduced_by_hand_with_its_iterations(cases, tuned):
     (problem, truth), results = cases["mri"], tuned["mri"]
     updates = list(restore(problem, Settings(), chosen(results), truth, results.summary, "manual", frames=True))
