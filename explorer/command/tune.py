@@ -127,8 +127,8 @@ def run_tune(arguments: Namespace) -> None:
     _search(arguments, Workspace(scene, settings, stack=stack), settings, arguments.save, is_new=True)
 
 
-def _found(arguments: Namespace, scene: "Scene", settings: Settings, results: Results) -> "Scene":
-    """The scene with what it leaves open found from the data. The cost goes to `results`."""
+def _found(arguments: Namespace, scene: "Scene", settings: Settings) -> "Scene":
+    """The scene with what it leaves open found from the data."""
     from engine.files.writing import save_array
     from engine.finding.job import find_model
 
@@ -136,7 +136,7 @@ def _found(arguments: Namespace, scene: "Scene", settings: Settings, results: Re
         nonlocal scene
         scene = yield from find_model(scene, settings)
 
-    results.run(shown(job()))
+    Results().run(shown(job()))
     if arguments.save_flaws:
         flawed = scene.problem.flawed_pixels()
         save_array(arguments.save_flaws, np.zeros(scene.problem.shape, bool) if flawed is None else flawed)
@@ -211,7 +211,7 @@ def _search(
     warm_up(settings)
     started = time.perf_counter()
     if is_new:
-        workspace.scene = scene = _found(arguments, scene, settings, results)
+        workspace.scene = scene = _found(arguments, scene, settings)
     stack = workspace.whole_stack
     run = StackFile(scene, stack, arguments.out, arguments.bits) if stack else None
 

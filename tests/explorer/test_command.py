@@ -202,9 +202,9 @@ def test_fixed_parameters_cost_k_passes_and_their_reports_still_hold_the_criteri
     assert run(f"{PERIODIC} {FIXED} --out x.npy --save run.pnpx") == 0
     assert "gcv" in load_workspace("run.pnpx").latest().results.picks["result"].evaluation.values
     for line in (
-        f"{PERIODIC} {FIXED} --out x.npy",
+        f"{PERIODIC} --no-turn-kernel {FIXED} --out x.npy",
         "replay run.pnpx --out x.npy",
-        f"folder in --kernel kernel.npy {FIXED} --out out",
+        f"folder in --kernel kernel.npy --no-turn-kernel {FIXED} --out out",
     ):
         passes.clear()
         assert run(line) == 0 and sum(passes) == 4
@@ -235,7 +235,7 @@ def test_the_html_report_stands_alone_and_keeps_names_as_text():
     parser.handle_data = text.append
     parser.feed(Path("r.html").read_text("utf-8"))
     assert not {"script", "link", "a"} & {tag for tag, _ in tags}
-    assert [each["src"][:22] for tag, each in tags if tag == "img"] == 2 * ["data:image/png;base64,"]
+    assert [each["src"][:22] for tag, each in tags if tag == "img"] == 4 * ["data:image/png;base64,"]
     assert "<script>.npy" in text and any(part.startswith("pnp-explorer tune") for part in text)
 
 

@@ -13,7 +13,7 @@ from engine.models.blur.kernels import build_kernel, turn_kernel
 from explorer.cli import main
 from tests.unknown_blur import aligned_psnr, shoot
 
-SHARP = data.astronaut()[20:196:2, 130:306:2] / 255
+SHARP = data.astronaut()[20:236:2, 110:326:2] / 255
 SHAKE = build_kernel("shake:9,6")
 FIXED = "--iterations 6 --mu0 3e-4 --alpha 3 --lambda 1e-5"
 

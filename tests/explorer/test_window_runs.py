@@ -185,8 +185,10 @@ def test_a_click_on_the_landscape_shows_that_image_ahead_of_the_background_work(
     wait_until(lambda: user.runner.background.busy and not figure.message)
     plot, corner = figure.plots[0], PnpParameters(3, 0.1, 1.5, 1e-3)
     at = figure.mapFromScene(plot.vb.mapViewToScene(QPoint(*map(round, plot.point(corner)))))
+    busy = []  # seen at the click itself, since the image may be done before a later look
+    figure.point_chosen.connect(lambda _: busy.append((user.runner.requests.busy, user.runner.background.busy)))
     user.click(figure.viewport(), at)
-    assert user.runner.requests.busy and not user.runner.background.busy
+    assert busy == [(True, False)]
     user.settle()
     clicked = results.picks["manual"]
     assert (clicked.evaluation.parameters.mu0, clicked.evaluation.parameters.lam) == pytest.approx((0.1, 1e-3))

@@ -2,7 +2,8 @@
 
 import html
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -72,7 +73,8 @@ class Figure(pg.GraphicsLayoutWidget):
         self.message = ""
         self.only = ""  # the name of the one plot to show, if not all
         self.click_timer = QTimer(self, singleShot=True)
-        self.click_timer.timeout.connect(lambda: self.clicked.emit(self._pressed_at or QPointF()))
+        self.click_timer.timeout.connect(lambda: self.clicked.emit(self._clicked_place()))
+        self._clicked_place: Callable[[], QPointF] = QPointF
         self._pressed_at: QPointF | None = None
         self._parts: dict[str, tuple[Plot, int, int]] = {}  # by name, with the row and the column
         self._stale = True
@@ -215,7 +217,15 @@ class Figure(pg.GraphicsLayoutWidget):
         super().mouseReleaseEvent(event)
         event.accept()
         if self._pressed_at is not None:
+            self._clicked_place = self._following(self._pressed_at)
             self.click_timer.start(SECOND_CLICK_MS)
+
+    def _following(self, position: QPointF) -> Callable[[], QPointF]:
+        """Where the values under `position` lie later, since a plot may move while a second click is awaited."""
+        for item in self.ci.items:
+            if isinstance(item, Plot) and (box := item.vb).sceneBoundingRect().contains(position):
+                return partial(box.mapViewToScene, box.mapSceneToView(position))
+        return lambda: position
 
     def minimumSizeHint(self) -> QSize:
         return QSize(LEAST_WIDTH, self.least_lines) * self.fontMetrics().height()
