@@ -35,7 +35,7 @@ def find_model(scene: Scene, settings: Settings) -> Generator[Update, None, Scen
     assert isinstance(problem, BlurProblem) and questions is not None
     if region and region.overlap(Region(0, 0, *problem.shape)) < 1:
         raise InputError(f"the region does not lie within the image's {size_text(problem.shape)} pixels")
-    # The small network compares models as well as a large one does, and is always at hand.
+    # The judge's constants were fitted with the small network, which is also always at hand.
     denoiser = load_denoiser("compact", False, choose_device(settings.device))
     search = estimated if questions.kernel is None else checked
     reached = 0.0

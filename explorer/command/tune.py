@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from engine.errors import InputError
-from engine.problem import literal_fields
+from engine.problem import Region, literal_fields, size_text
 from engine.records import Job, Results
 from engine.settings import Settings
 from explorer.command import Commands
@@ -116,12 +116,8 @@ def run_tune(arguments: Namespace) -> None:
     check_result(arguments.out, scene, sizes, arguments.bits)
     if stack and arguments.save_flaws:
         raise InputError(f"--save-flaws marks one image, and {recipe.source} has {len(stack)}; choose one with --slice")
-    if region := settings.region:
-        height, width = scene.problem.shape
-        fits_down = 0 <= region.top < region.top + region.height <= height
-        fits_across = 0 <= region.left < region.left + region.width <= width
-        if not (fits_down and fits_across):
-            raise InputError(f"{recipe.source}: --region does not lie within its {height}x{width} pixels")
+    if settings.region and settings.region.overlap(Region(0, 0, *scene.problem.shape)) < 1:
+        raise InputError(f"{recipe.source}: --region does not lie within its {size_text(scene.problem.shape)} pixels")
     if recipe.truth and "truth" not in scene.inputs:
         scene = replace(scene, notes=(*scene.notes, f"{recipe.truth} is ignored: a simulated image is its own truth"))
     _search(arguments, Workspace(scene, settings, stack=stack), settings, arguments.save, is_new=True)

@@ -31,7 +31,8 @@ class Trial(NamedTuple):
 def trial(model: ForwardModel, denoiser: Denoiser, hold_out: HoldOut, sigma: float) -> Generator[int, None, Trial]:
     """Yields the denoiser's passes at each step."""
     scaled = Scaled(model, denoiser.device, NEARLY_SRGB)
-    span = float(scaled.in_units(scaled.y).max() - scaled.in_units(scaled.y).min()) or 1.0
+    measured = scaled.in_units(scaled.y)
+    span = float(measured.max() - measured.min()) or 1.0
     sigma = max(sigma, LEAST_SIGMA * span)
     first_tau = max(FIRST_TAU * span, 2 * LAST_TAU * sigma)
     schedule = PnpParameters.falling(WEIGHT * sigma**2, first_tau, LAST_TAU * sigma, ITERATIONS)
@@ -43,5 +44,5 @@ def trial(model: ForwardModel, denoiser: Denoiser, hold_out: HoldOut, sigma: flo
         yield denoiser.passes(state.x)
     # One more data step puts back what the denoiser smoothed away, which is no fault of the model's.
     x, z = state.x[0, 0], term.solve(state.data, state.x, float(state.mu), state.z)[0, 0]
-    errors = scaled.in_units(scaled.y) - scaled.in_units(term.operator.forward(z))
+    errors = measured - scaled.in_units(term.operator.forward(z))
     return Trial(term.operator.unload(errors), to_array(scaled.in_units(term.operator.crop(x))))
