@@ -15,21 +15,23 @@ def _convolution(inputs: int, outputs: int) -> nn.Conv2d:
     return nn.Conv2d(inputs, outputs, 3, padding=1, bias=False)
 
 
+def rectify(hidden: Tensor, paired: bool) -> Tensor:
+    """ReLU in place; if `paired`, its derivative on the tangents in the batch's second half."""
+    if not paired:
+        return hidden.relu_()
+    image, tangent = hidden.chunk(2)
+    torch.ops.aten.threshold_backward(tangent, image, 0, grad_input=tangent)  # tangent[image <= 0] = 0, in one pass
+    image.relu_()
+    return hidden
+
+
 class Block(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.first, self.second = _convolution(width, width), _convolution(width, width)
 
     def forward(self, x: Tensor, paired: bool) -> Tensor:
-        hidden = self.first(x)
-        if paired:
-            image, tangent = hidden.chunk(2)
-            # ReLU's derivative in one pass, in place: tangent[image <= 0] = 0.
-            torch.ops.aten.threshold_backward(tangent, image, 0, grad_input=tangent)
-            image.relu_()
-        else:
-            hidden.relu_()
-        return self.second(hidden).add_(x)
+        return self.second(rectify(self.first(x), paired)).add_(x)
 
 
 class Blocks(nn.ModuleList):
@@ -48,7 +50,6 @@ class Network(nn.Module):
     def __init__(self, widths: tuple[int, ...], blocks: int, channels: int = 1, compact: bool = True) -> None:
         super().__init__()
         self.channels, self.compact = channels, compact
-        self.layout = torch.channels_last  # of its activations
         self.multiple = 2 ** (len(widths) - 1 + compact)  # of which the height and width must be
         planes = 4 * channels if compact else channels
         self.head = _convolution(planes + 1, widths[0])
@@ -72,7 +73,7 @@ class Network(nn.Module):
         """Denoise (B, C, H, W) at deviations (B,). If `paired`, the batch's second half holds the first's tangents."""
         x = F.pixel_unshuffle(image, 2) if self.compact else image
         x = torch.cat([x, sigma.view(-1, 1, 1, 1).expand_as(x[:, :1])], 1)
-        skips = [self.head(x.to(self.head.weight.dtype).contiguous(memory_format=self.layout))]
+        skips = [self.head(x.to(self.head.weight.dtype).contiguous(memory_format=torch.channels_last))]
         for encoder, down in zip(self.encoders, self.downs, strict=True):
             skips.append(down(encoder(skips[-1], paired)))
         x = self.body(skips[-1], paired)

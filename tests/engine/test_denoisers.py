@@ -8,11 +8,11 @@ import torch
 import torch.nn.functional as F
 from safetensors.torch import save_file
 
+from engine.denoisers import winograd
 from engine.denoisers.denoiser import Denoiser
 from engine.denoisers.download import download_steps
 from engine.denoisers.loading import load_denoiser, read_network
 from engine.denoisers.network import Network
-from engine.denoisers.winograd import with_winograd
 from engine.errors import InputError
 from engine.judging.scores import score
 from engine.training.loop import train
@@ -37,12 +37,16 @@ def test_the_stacked_tangent_is_torchs_forward_mode(channels, compact):
     )
 
 
-@pytest.mark.skipif(not torch._nnpack_available(), reason="this torch has no NNPACK")
-def test_winograds_convolutions_give_the_direct_ones_numbers(denoiser):
+@pytest.mark.parametrize("shape", [(8, 8), (40, 56), (48, 104)])
+@pytest.mark.parametrize("band_bytes", [1, winograd.BAND_BYTES])
+def test_winograds_convolutions_give_the_direct_ones_numbers(denoiser, monkeypatch, shape, band_bytes):
+    monkeypatch.setattr(winograd, "BAND_BYTES", band_bytes)
     torch.manual_seed(0)
-    pair, levels = torch.rand(2, 1, 40, 56), torch.tensor([0.1, 0])
-    expected = denoiser.network(pair, levels, True)
-    torch.testing.assert_close(with_winograd(denoiser.network)(pair, levels, True), expected, atol=1e-3, rtol=0)
+    pairs, levels = torch.rand(4, 1, *shape), torch.tensor([0.1, 0.02, 0, 0])
+    network = winograd.with_winograd(denoiser.network)
+    torch.testing.assert_close(network(pairs, levels), denoiser.network(pairs, levels), atol=1e-5, rtol=0)
+    # Rounding may open or shut the gate of an activation that is all but zero.
+    assert (network(pairs, levels, True) - denoiser.network(pairs, levels, True)).abs().mean() < 1e-5
 
 
 def test_real_and_imaginary_parts_are_denoised_separately(denoiser):
