@@ -1,7 +1,7 @@
 """Residual blocks by Winograd's F(6x6, 3x3) (Lavin and Gray 2016): the same numbers from a fifth of the products.
 
 For a tile d and a filter g, the convolution is A' [(G g G') * (B' d B)] A. Activations are held as
-(row in the tile, column in the tile, tile's row, tile's column, image, channel), so that every step is a matrix product.
+(row in the tile, column in the tile, tile's row, tile's column, image, channel), so every step is a matrix product.
 """
 
 from copy import deepcopy

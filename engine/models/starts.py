@@ -39,6 +39,7 @@ class SearchStart:
     longest: float = math.inf
     least_weight: float = 0.0  # as a share of `weight`
     gain: float = 1.0  # of A'A where it sees the image. A run has arrived once mu stands in the usual ratio to it.
+    has_cliff: bool = False  # whether the best lambda lies just above a collapse, which draws a parabola's vertex away
 
 
 # For an operator that misses part of the image altogether. There ADMM passes in 12 iterations what HQS reaches in 48,

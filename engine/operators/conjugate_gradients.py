@@ -8,12 +8,12 @@ from torch import Tensor
 
 from engine.operators.tensors import dot
 
-ROUND = 4  # steps between two looks at their progress
+ROUND, ROUND_ON_CPU = 4, 2  # steps between two looks at their progress, for each of which a GPU must be waited for
 
 
 class Accuracy(NamedTuple):
     steps: int  # at most
-    tolerance: float  # an image is done once a round lowers the objective by less than this share
+    tolerance: float  # an image is done once the objective falls by less than this share in `ROUND` steps
 
 
 def conjugate_gradients(
@@ -26,7 +26,6 @@ def conjugate_gradients(
     """Solve apply(e) = residual from e = 0, for each image of a batch on its own.
 
     The equation minimises a quadratic whose value at e = 0 is `objective`.
-    A GPU is waited for only between rounds.
     """
 
     def ratio(top: Tensor, bottom: Tensor) -> Tensor:
@@ -37,13 +36,15 @@ def conjugate_gradients(
     # Steps taken once only rounding error is left would amplify it.
     negligible = size * (10 * torch.finfo(size.dtype).eps) ** 2
     solution, before = torch.zeros_like(residual), objective
+    length_of_round = ROUND_ON_CPU if residual.is_cpu else ROUND
+    tolerance = accuracy.tolerance * length_of_round / ROUND
     for step in range(1, accuracy.steps + 1):
         applied = apply(direction)
         length = ratio(size * (size > negligible), dot(direction, applied))
         solution.addcmul_(length[..., None, None, None], direction)
         objective = objective - length * size
-        if step % ROUND == 0:
-            done = ~(before - objective > accuracy.tolerance * objective.abs())
+        if step % length_of_round == 0:
+            done = ~(before - objective > tolerance * objective.abs())
             if done.all():
                 break
             negligible, before = negligible.masked_fill(done, torch.inf), objective

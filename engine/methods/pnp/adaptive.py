@@ -12,7 +12,8 @@ from engine.methods.pnp.space import Point, Space
 from engine.records import Evaluation, loss
 
 SCALES = (1, 0.5, 0.25)
-FAINT_GAIN, WORTHWHILE_GAIN, CLEAR_GAIN = 0.002, 0.02, 0.1  # of the best over the start, as a share of the criterion
+# Of the best over the start, as a share of the criterion.
+FAINT_GAIN, TELLING_GAIN, WORTHWHILE_GAIN, CLEAR_GAIN = 0.002, 0.01, 0.02, 0.1
 FAR_BUDGETS = 3
 WIDE_FROM = {"cuda": 6, "mps": 6}  # candidates in a batch; a CPU gains nothing from batches
 BOX = list(product((0, 1, -1, 2, -2), (0, 1, -1), (0, 1, -1)))
@@ -67,44 +68,53 @@ class AdaptiveSearch:
 
     def _along_axes(self) -> Iterator[Batch]:
         yield from self._try(self.space.start, [(0, 0, 0)])
-        # lambda matters most: bracket its minimum first, in strides that grow and then shrink again.
-        stride = yield from self._sweep(0, 1, growth=2)
-        while (stride := stride / 2) >= 1:
-            yield from self._sweep(0, stride)
-        self._close_bracket()
-        yield from self._sweep(0, 1)
-        yield from self._try_vertex()
-        # Under a blur with white noise the schedule is worth 0.2 dB even where lambda was right at the start.
-        if not self.space.strides[2] and self._gain() < WORTHWHILE_GAIN:
+        if self.rule.agreement:  # only far enough to see whether hidden data contradict weighted GCV
+            yield from self._sweep(0, 1, growth=2, least_gain=TELLING_GAIN)
+            self._close_bracket()
+        yield from self._find_lambda()
+        if self._gain() < WORTHWHILE_GAIN:  # the start was about right, so its schedule will be too
             return
         for scale in SCALES:
             before = self._gain()
-            for axis, size in ((1, scale), (2, scale), (0, scale / 2)):
-                yield from self._sweep(axis, size)
+            for axis in (1, 2):
+                yield from self._sweep(axis, scale)
             if self._gain() - before < FAINT_GAIN:
                 return
+            yield from self._sweep(0, scale / 2)
 
-    def _try_vertex(self) -> Iterator[Batch]:
-        """That of the parabola through the best lambda and its neighbours, if it promises a gain that would show."""
+    def _find_lambda(self) -> Iterator[Batch]:
+        """Bracket its minimum in strides that grow and then shrink again, and try once within the bracket."""
+        stride = yield from self._sweep(0, 1, growth=2)
+        while (stride := stride / 2) > 2:
+            yield from self._sweep(0, stride)
+        self._close_bracket()
         losses, best = self._losses(), self._best()
-        line = sorted(point for point in losses if point[1:] == best[1:] and math.isfinite(losses[point]))
+        line = sorted(point for point in losses if point[1:] == best[1:])
         if best not in line[1:-1]:
             return
         around = line[line.index(best) - 1 :][:3]
         offsets = [(point[0] - best[0]) / self.space.strides[0] for point in around]
-        curvature, slope, _ = np.polyfit(offsets, [losses[point] for point in around], 2).tolist()
+        values = [losses[point] for point in around]
+        if math.inf in values or (self.space.has_cliff and offsets[0] > -1.5):
+            yield from self._try(best, [(offsets[0] / 2, 0, 0)])
+            return
+        curvature, slope, _ = np.polyfit(offsets, values, 2).tolist()
         if curvature > 0 and slope**2 / (4 * curvature) > FAINT_GAIN * abs(losses[best]):
             yield from self._try(best, [(-slope / (2 * curvature), 0, 0)])
 
-    def _sweep(self, axis: int, stride: float, growth: float = 1) -> Generator[Batch, None, float]:
+    def _sweep(
+        self, axis: int, stride: float, growth: float = 1, least_gain: float = 0
+    ) -> Generator[Batch, None, float]:
         """Walk along one axis, up or else down, for as long as that helps; give the last stride."""
         for direction in (1, -1):
             moves = 0
             while self._can_afford_a_run(is_urgent=axis == 0 and stride >= 1):
-                offset = [direction * stride * (each == axis) for each in range(3)]
+                offset, before = [direction * stride * (each == axis) for each in range(3)], self._gain()
                 if not (yield from self._try(self._best(), [offset])):
                     break
                 stride, moves = stride * (growth if moves else 1), moves + 1
+                if self._gain() - before < least_gain:
+                    break
             if moves:
                 break
         return stride

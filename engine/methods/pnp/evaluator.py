@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -29,12 +30,18 @@ Ending = Callable[[Sequence[Evaluation]], bool]  # given a run's evaluations so 
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """One iteration of one batch: the evaluations that are new, and their images in the data's units."""
+    """One iteration of one batch: the evaluations that are new, and their rows in it."""
 
     evaluations: list[Evaluation]
-    images: Tensor
+    rows: list[int]
     passes: int
     state: Iteration
+    scaled: Scaled
+
+    @cached_property
+    def images(self) -> Tensor:
+        """The evaluations', in the data's units. Combining coils costs as much as a data step, so only on demand."""
+        return self.scaled.in_units(self.state.term.image(self.scaled.y, self.state.x[0][self.rows]))
 
 
 class Evaluator:
@@ -129,8 +136,7 @@ class Evaluator:
                     run.append(new[row])
                 if state.count == batch[row].iterations or ending(run[: state.count]):
                     live.remove(row)
-            images = self.scaled.in_units(self.term.image(self.scaled.y, state.x[0])[list(new)])
-            yield Batch(list(new.values()), images, self.denoiser.passes(state.x), state)
+            yield Batch(list(new.values()), list(new), self.denoiser.passes(state.x), state, self.scaled)
 
     def _statistics(self, x: Tensor) -> Tensor:
         """For each candidate the error on hidden values; then |r|^2 and d = Re <b, b - A j>, and the same under W."""

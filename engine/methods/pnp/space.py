@@ -50,6 +50,7 @@ class Space:
     watched: tuple[str, ...]
     lowest: float = -math.inf  # log lambda
     gain: float = 1.0  # the unit of the mu in `PACES`
+    has_cliff: bool = False
 
     def moved(self, point: Point, offsets: Sequence[float]) -> Point:
         """`point`, plus `offsets` times the first strides, kept within bounds."""
@@ -91,4 +92,6 @@ def space_for(start: SearchStart, first_image: np.ndarray, sigma: float, watched
     length = float(np.clip(start.length.at(sigma / contrast), SHORTEST_RUN, start.longest))
     lowest = math.log(start.least_weight * lam) if start.least_weight else -math.inf
     point = math.log(lam), math.log(tau), math.log(length)
-    return Space(start.algorithm, point, start.strides, contrast, start.budget, watched, lowest, start.gain)
+    return Space(
+        start.algorithm, point, start.strides, contrast, start.budget, watched, lowest, start.gain, start.has_cliff
+    )

@@ -19,7 +19,7 @@ from engine.operators.tensors import IMAGE_AXES, dot, to_array
 from engine.settings import Span
 
 MOST_ROUNDS, ROUND_STEPS = 8, 48
-MORE_STEPS, FINER_TOLERANCE = 3, 500  # for a candidate, than for a trace
+MORE_STEPS, FINER_TOLERANCE = 3, 300  # for a candidate, than for a trace
 
 
 class Iterative:

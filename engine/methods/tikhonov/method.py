@@ -63,7 +63,7 @@ class Tikhonov(Restorer):
             self.setup.measured_noise(variance**0.5)
         summary = self.summary()
         yield Update("Sweeping λ", 0, summary=summary)
-        evaluations = yield from within(self._evaluate(names, search.sweep[::-1], "search"), 0, SWEEP_SHARE)
+        evaluations = yield from within(self._sweep(names), 0, SWEEP_SHARE)
 
         defined = [name for name in CRITERIA if name == "gcv" or search.is_defined(name)]
         if settings.criterion not in ("auto", *defined):
@@ -120,6 +120,16 @@ class Tikhonov(Restorer):
             missing = [lambdas for lambdas in dict.fromkeys(candidates) if lambdas not in done]
             yield from within(self._evaluate(centre.regularisers, missing, stage, "Filling in the plots"), *span)
 
+    def _sweep(self, names: Names) -> Generator[Update, None, list[Evaluation]]:
+        """From smooth to sharp. An iterative solver goes only as far as the picks need; the landscape goes on."""
+        (solver, search), evaluations = self._search(names), []
+        for index, lambdas in enumerate(search.whole_sweep[::-1]):
+            span = index / len(search.sweep), (index + 1) / len(search.sweep)
+            evaluations += yield from within(self._evaluate(names, [lambdas], "search"), *span)
+            if not isinstance(solver, Spectrum) and search.end_sweep_at(lambdas):
+                break
+        return evaluations
+
     def _evaluate(
         self, names: Names, candidates: Sequence[Lambdas], stage: Stage, activity: str = "Sweeping λ"
     ) -> Generator[Update, None, list[Evaluation]]:
@@ -140,13 +150,14 @@ class Tikhonov(Restorer):
         return evaluations
 
     def _around(self, centre: TikhonovParameters) -> list[Lambdas]:
-        """A finer curve through `centre`, where that is cheap; and a plane over the first two of several lambdas."""
+        """A finer curve through `centre`, or the rest of a costly sweep; and a plane over the first two lambdas."""
         lambdas, is_cheap = centre.lambdas, self.setup.part.is_diagonal
         steps = [10 ** (step / STEPS_A_DECADE) for step in range(-CURVE_STEPS, CURVE_STEPS + 1) if step and is_cheap]
-        curve = [tuple(step * lam for lam in lambdas) for step in steps]
+        search = self._search(centre.regularisers)[1]
+        curve = [tuple(step * lam for lam in lambdas) for step in steps] or search.whole_sweep[::-1]
         if len(lambdas) == 1:
             return curve
-        scales = self._search(centre.regularisers)[1].scales
+        scales = search.scales
         size = max(lam / scale for lam, scale in zip(lambdas, scales, strict=True))
         factors = (size * np.logspace(*PLANE_DECADES, PLANE_POINTS if is_cheap else COSTLY_PLANE_POINTS)).tolist()
         return curve + [(x * scales[0], y * scales[1], *lambdas[2:]) for x in factors for y in factors]

@@ -27,6 +27,7 @@ STEP_SECONDS = 0.1
 SLACK = 1.03  # of the lowest held-out error
 RAISE, MOST_RAISES = 2**0.5, 8  # the steps in lambda by which that slack is used up
 DOUBT = 2.2  # GCV is overruled where the cautious lambda is more than this many times its own
+PAST_MINIMUM = 2  # points of the sweep
 COARSE = 0.1  # a solver's tolerance
 UNDEFINED = 1e150  # above any cost, yet safe to square
 
@@ -79,7 +80,7 @@ class LambdaSearch:
     def __init__(self, solver: Solver, scales: Sequence[float], variance: float = math.nan) -> None:
         """`scales` holds |A| / |L_j| for each regulariser, and `variance` is that of one measured value."""
         self.solver, self.scales, self.variance = solver, scales, variance
-        self.sweep = [self._along(factor) for factor in solver.sweep.values()]
+        self.sweep = self.whole_sweep = [self._along(factor) for factor in solver.sweep.values()]
         self.fit, self._held_out = cache(solver.fit), cache(solver.held_out)
         self._picks: dict[str, Lambdas] = {}
 
@@ -103,6 +104,18 @@ class LambdaSearch:
 
     def values(self, lambdas: Lambdas) -> dict[str, float]:
         return {name: self.value(name, lambdas) for name in (*CRITERIA, "residual", "seminorm")}
+
+    def end_sweep_at(self, lambdas: Lambdas) -> bool:
+        """Drop the smaller lambdas, which cost the most to solve for, if every minimum lies well above these."""
+        start = self.sweep.index(lambdas)
+        costs = np.array([[self.value(name, each) for name in CRITERIA] for each in self.sweep[start:][::-1]])
+        costs = np.nan_to_num(costs, nan=UNDEFINED)
+        hidden, bends = (costs[:, CRITERIA.index(name)] for name in ("heldout", "lcurve"))
+        bends.clip(max=0, out=bends)  # a curve that bends outwards is not nearing a corner
+        has_ended = bool(costs.argmin(0).max() < len(costs) - PAST_MINIMUM and hidden[-1] > SLACK * hidden.min())
+        if has_ended:
+            self.sweep = self.sweep[start:]
+        return has_ended
 
     def is_defined(self, criterion: str) -> bool:
         if criterion == "lcurve":  # under a mild blur the curve has no corner: it bends most at an end, or outwards
@@ -175,7 +188,8 @@ class LambdaSearch:
     def _minimise_along_sweep(self, cost: Callable[[Lambdas], float]) -> Lambdas:
         best = int(np.argmin([cost(lambdas) for lambdas in self.sweep]))
         around = slice(max(best - 1, 0), best + 2)
-        logs, costs = np.log(self.solver.sweep.values()[around]), [cost(lambdas) for lambdas in self.sweep[around]]
+        logs = np.log([lambdas[0] / self.scales[0] for lambdas in self.sweep[around]])
+        costs = [cost(lambdas) for lambdas in self.sweep[around]]
         if self.solver.tolerance < COARSE:  # Brent's method
             options = {"xatol": self.solver.tolerance}
             found = optimize.minimize_scalar(
@@ -191,7 +205,7 @@ class LambdaSearch:
 
     def _minimise_jointly(self, cost: Callable[[Lambdas], float], start: Lambdas) -> Lambdas:
         size, origin = len(start), np.log(start)
-        bounds = optimize.Bounds(np.log(self.sweep[0]) - 2, np.log(self.sweep[-1]) + 2)
+        bounds = optimize.Bounds(np.log(self.whole_sweep[0]) - 2, np.log(self.sweep[-1]) + 2)
         options = {
             "initial_simplex": origin + np.vstack([np.zeros(size), np.eye(size)]),
             "xatol": math.inf,  # a useless regulariser's lambda sinks for ever, so only the cost can say when to stop

@@ -160,7 +160,7 @@ class BlurModel(ForwardModel[BlurProblem]):
         return tuning.criterion_rule(self.problem, self.noise)
 
     def search_start(self, rule: CriterionRule) -> SearchStart:
-        return tuning.search_start(self.problem, self.noise, rule)
+        return tuning.search_start(self.problem, self.noise, rule, self.clipped)
 
     @property
     def tiling(self) -> Tiling:

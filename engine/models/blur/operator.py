@@ -5,6 +5,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from engine.models.blur.gaps import Gaps
 from engine.operators.conjugate_gradients import Accuracy, conjugate_gradients
 from engine.operators.fourier import frequencies, response
 from engine.operators.linear import Operator, Penalty, Weights
@@ -32,6 +33,7 @@ class Blur(Operator):
         self.window = (..., slice(top, top + self.shape[0]), slice(left, left + self.shape[1]))
         self.spectrum = self._transform(problem.kernel)
         self.gain = self.spectrum.abs().square()
+        self._gaps = Gaps(self, None)  # those of the last solve, which a run's next one shares
 
     def _layout(self, problem: BlurProblem) -> tuple[tuple[int, int], tuple[int, int]]:
         """The canvas, and where the image's corner lies on it."""
@@ -80,10 +82,7 @@ class Blur(Operator):
             return self.extend(y)
         visible = 1 - hidden
         while visible.any() and not visible.all():  # from the rim of a wide gap inwards
-            total, count = (
-                F.avg_pool2d(part.reshape(-1, *y.shape[-2:]), 2 * FILL_REACH + 1, 1, FILL_REACH).view(part.shape)
-                for part in (visible * y, visible)
-            )
+            total, count = _sum_around(visible * y), _sum_around(visible)
             y, visible = torch.where(visible > 0, y, total / count.clamp_min(1e-6)), (count > 0).to(visible.dtype)
         return self.extend(y)
 
@@ -99,21 +98,21 @@ class Blur(Operator):
             )
         # The answer is the periodic one for data whose unobserved part is filled in so as to leave no residual there:
         # z = x + H' r / (|H|^2 + P) with U G r = 0, where G = P / (|H|^2 + P) and U keeps the unobserved pixels.
-        # Conjugate gradients find the fill, with U G^-1 U standing in for the inverse of U G U.
-        observed = y.new_ones(self.shape) if observed is None else observed
-        unobserved, leftover = 1 - F.pad(observed, self.margins), penalty / denominator
+        # Conjugate gradients find the fill.
+        if self._gaps.observed is not observed:
+            self._gaps = Gaps(self, observed)
+        unobserved, leftover = self._gaps.mask, penalty / denominator
         blurred = self.periodic(x, self.spectrum)
         fill = blurred if guess is x else self.periodic(guess, self.spectrum)
         residual = torch.where(unobserved > 0, fill, F.pad(y, self.margins)) - blurred
 
         left = self.periodic(residual, leftover)
-        undo = 1 / leftover.clamp_min(1e-6)
         correction = conjugate_gradients(
             lambda r: self.periodic(r, leftover).mul_(unobserved),
             unobserved * left,
             dot(residual, left),
             accuracy,
-            lambda r: self.periodic(r, undo).mul_(unobserved),
+            self._gaps.preconditioner(leftover, x.shape[-3]),
         )
         return x + self.periodic(residual - correction, inverse)
 
@@ -161,6 +160,11 @@ def residual_weights(blur: Blur) -> Weights:
     gains = 1 / (blur.gain + WEIGHT_FLOOR)
     diagonal = torch.fft.irfft2(gains, blur.canvas)[0, 0, 0]
     return Weights(lambda residual: blur.crop(blur.periodic(F.pad(residual, blur.margins), gains)), diagonal)
+
+
+def _sum_around(planes: Tensor) -> Tensor:
+    padded, (height, width) = F.pad(planes, [FILL_REACH] * 4), planes.shape[-2:]
+    return padded.unfold(-2, height, 1).sum(-3).mT.unfold(-1, width, 1).sum(-2)
 
 
 def _fast_size(least: int) -> int:

@@ -46,13 +46,15 @@ BY_BLOCKS = CriterionRule("guarded", f"Guarded held-out error {UNCONFIRMED}", Ag
 BY_PIXELS = CriterionRule("heldout", f"Held-out error {UNCONFIRMED}", Agreement(heldout=1.03, wgcv=1.075))
 
 # For a kernel whose `noise_gain` is 1.
-ALL_DATA = SearchStart("hqs", 0.165, PowerLaw(0.8, 0.09), PowerLaw(8.2, -0.13), Strides(0.25, 0.7, 0.35), 115)
+ALL_DATA = SearchStart("hqs", 0.165, PowerLaw(0.8, 0.09), PowerLaw(8.2, -0.13), Strides(0.25, 0.7, 0.35), 70)
 # A lower first tau keeps mu0, and so the iterative data step, well conditioned.
-HELD_OUT = replace(ALL_DATA, first_tau=PowerLaw(0.55), length=PowerLaw(10, -0.2), budget=130, tau_range=(4, 100))
+HELD_OUT = replace(ALL_DATA, first_tau=PowerLaw(0.7), length=PowerLaw(8.3, -0.26), budget=90, tau_range=(4, 150))
 WEIGHT_EXPONENT, LENGTH_EXPONENT = 0.31, -0.14  # of the noise gain
 LINEAR_WEIGHT = 1.4  # in linear light, noise from bright parts rings into dark ones, which moves the cliff
-TWO_CRITERIA_BUDGET, NARROW_BUDGET = 180, 80
+TWO_CRITERIA_BUDGET, NARROW_BUDGET = 100, 80
 LAMBDA_ONLY, NARROW, FIXED = Strides(0.5, 0, 0), Strides(0.4, 0, 0), Strides(0, 0, 0)
+LONGEST_UNDER_CORRELATED = 12  # iterations: more only fit more of such noise
+WIDE_GAPS, SLOW_FILLING = 0.01, 1.8  # a share of the values; and by how much runs lengthen, to fill those in
 LEAST_WEIGHT = 0.85  # where the noise is known, and the cliff just below the start may be hidden from the criterion
 
 
@@ -93,7 +95,9 @@ def criterion_rule(problem: BlurProblem, noise: "BlurNoise") -> CriterionRule:
     return BY_PIXELS if is_compact(problem.kernel) else BY_BLOCKS
 
 
-def search_start(problem: BlurProblem, noise: "BlurNoise", rule: CriterionRule) -> SearchStart:
+def search_start(
+    problem: BlurProblem, noise: "BlurNoise", rule: CriterionRule, clipped: np.ndarray | None
+) -> SearchStart:
     # The allowance for compression covers linear light too.
     kernel, is_linear = problem.kernel, problem.light == "linear" and noise.character != "compression"
     gain = noise_gain(kernel)
@@ -112,5 +116,8 @@ def search_start(problem: BlurProblem, noise: "BlurNoise", rule: CriterionRule) 
         return replace(start, strides=NARROW, budget=NARROW_BUDGET, least_weight=LEAST_WEIGHT * is_known)
     if noise.is_correlated or rule in (NOISE_FREE, IN_LIGHT):  # no criterion ranks the schedules better
         is_known = noise.character in ("compression", "faint", "kernel") or rule is IN_LIGHT
-        return replace(start, strides=LAMBDA_ONLY, least_weight=LEAST_WEIGHT * is_known)
-    return replace(start, budget=TWO_CRITERIA_BUDGET) if rule.agreement else start
+        longest = LONGEST_UNDER_CORRELATED if noise.is_correlated else start.longest
+        return replace(start, strides=LAMBDA_ONLY, least_weight=LEAST_WEIGHT * is_known, longest=longest)
+    if clipped is not None and clipped.mean() > WIDE_GAPS:
+        start = replace(start, length=start.length._replace(factor=SLOW_FILLING * start.length.factor), longest=30)
+    return replace(start, budget=TWO_CRITERIA_BUDGET if rule.agreement else start.budget, has_cliff=True)

@@ -1,5 +1,9 @@
 """Cartesian MRI with one coil or several."""
 
+from copy import copy
+from functools import cached_property
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -11,6 +15,17 @@ from engine.operators.linear import Operator, Penalty
 from engine.problem import MriProblem
 
 PLANE = (-2, -1)
+NEGLIGIBLE = 0.03  # of the penalty: the data step leaves out virtual coils whose gains sum to less
+LEAST_GAIN = 0.05  # of the coils' mean gain, in the preconditioner
+
+
+class VirtualCoils(NamedTuple):
+    """The maps' principal components, the strongest first."""
+
+    mixing: Tensor
+    maps: Tensor
+    tails: Tensor  # the mean gain of each and all weaker ones
+    overlap: Tensor  # of the maps with themselves, at every shift
 
 
 class Mri(Operator):
@@ -63,11 +78,32 @@ class Mri(Operator):
         power, sensitivity = (each.abs().square().sum(-3, keepdim=True) for each in (coils, self.maps))
         return torch.polar(torch.where(sensitivity > 0, power / sensitivity, 0).sqrt(), x.angle())
 
+    def normal_gains(self, observed: Tensor | None) -> Tensor | float:
+        """The diagonal of A'M A in the Fourier basis: the mask, blurred by the maps' spectra (Koolstra et al. 2019)."""
+        if self.maps is None or observed is None:
+            return 1.0
+        overlap = self._coils.overlap
+        return ifft2(fft2(observed[0]) * overlap).real.clamp_min(LEAST_GAIN * overlap[0, 0].real)
+
+    @cached_property
+    def _coils(self) -> VirtualCoils:
+        assert self.maps is not None
+        flat = self.maps.flatten(1)
+        gains, directions = torch.linalg.eigh((flat @ flat.mH).cpu() / flat.shape[1])  # not every device has eigh
+        mixing = directions.flip(1).mH.resolve_conj().to(self.device)
+        overlap = fft2(fft2(self.maps, norm="forward").abs().square().sum(0)).conj().resolve_conj()
+        return VirtualCoils(mixing, (mixing @ flat).view(self.maps.shape), gains.cumsum(0).flip(0), overlap)
+
     def solve(
         self, y: Tensor, observed: Tensor | None, x: Tensor, penalty: Penalty, guess: Tensor, accuracy: Accuracy
     ) -> Tensor:
         if self.maps is not None:
-            return super().solve(y, observed, x, penalty, guess, accuracy)
+            coils, fewer = self._coils, copy(self)
+            kept = max(int((coils.tails > NEGLIGIBLE * float(torch.as_tensor(penalty).min())).sum()), 1)
+            fewer.maps, mixed = coils.maps[:kept], (coils.mixing[:kept] @ y.flatten(-2)).unflatten(-1, self.shape)
+            return Operator.solve(
+                fewer, mixed, None if observed is None else observed[:kept], x, penalty, guess, accuracy
+            )
         # Each sampled frequency moves towards its measurement by 1 / (1 + P); the others stay.
         spectrum, sampled = self.forward(x), 1 if observed is None else observed
         return ifft2(spectrum + sampled / (1 + penalty) * (y - spectrum), norm="ortho")

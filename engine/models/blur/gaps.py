@@ -1,0 +1,117 @@
+"""Approximate inverses of U G U, where G is a periodic filter and U keeps the unobserved pixels of a canvas.
+
+On its own, each piece of U has an exact inverse: a strip of the border by an FFT along it, which leaves a small
+Toeplitz matrix for each frequency; and a hidden block by one small matrix that all blocks share. With their sum
+(additive Schwarz) conjugate gradients need a third of the steps that U G^-1 U does, which serves for any other gap.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from scipy import ndimage
+from torch import Tensor
+
+if TYPE_CHECKING:
+    from engine.models.blur.operator import Blur
+
+LEAST_GAIN = 1e-6
+WELL_CONDITIONED = 3e-3  # a G whose gains all exceed this needs so few steps that the inverses would not pay
+STRIP_WORK = 400  # nor do they once a strip's width cubed is this many times the canvas's side times the channels
+LARGEST_BLOCK = 7  # pixels a side
+
+Preconditioner = Callable[[Tensor], Tensor]
+Adding = Callable[[Tensor, Tensor], object]  # adds a piece's share of the inverse of a residual to a total
+
+
+class Gaps:
+    def __init__(self, blur: "Blur", observed: Tensor | None) -> None:
+        self.blur, self.observed = blur, observed
+        seen = torch.ones(1, *blur.shape, dtype=blur.dtype, device=blur.device) if observed is None else observed
+        self.mask = 1 - F.pad(seen, blur.margins)
+        self._last: tuple[Tensor, Preconditioner] | None = None
+
+    def preconditioner(self, gains: Tensor, channels: int) -> Preconditioner:
+        """`gains` are G's, (1, H, W / 2 + 1), or that for each of a batch."""
+        if not (self._last and gains.is_cpu and self._last[0].equal(gains)):
+            self._last = gains, self._built(gains, channels)
+        return self._last[1]
+
+    def _built(self, gains: Tensor, channels: int) -> Preconditioner:
+        blur, (left, right, top, bottom) = self.blur, self.blur.margins
+        gains = gains.clamp_min(LEAST_GAIN)
+        undo = 1 / gains
+        is_narrow = max(left + right, top + bottom) ** 3 <= STRIP_WORK * channels * min(blur.canvas)
+        if not (gains.is_cpu and is_narrow and gains.min() < WELL_CONDITIONED):
+            return lambda residual: blur.periodic(residual, undo).mul_(self.mask)
+
+        taps = torch.fft.irfft2(gains.double(), blur.canvas).view(-1, *blur.canvas)
+        rows, columns = _strip(taps, top, bottom, blur.dtype), _strip(taps.mT, left, right, blur.dtype)
+        blocks, rest = self._pieces
+        squares = _squares(taps, blocks, blur.dtype)
+
+        def precondition(residual: Tensor) -> Tensor:
+            total = torch.zeros_like(residual) if rest is None else blur.periodic(rest * residual, undo).mul_(rest)
+            parts, sums = (each.reshape(-1, len(taps), *residual.shape[-3:]) for each in (residual, total))
+            rows(parts, sums)
+            columns(parts.mT, sums.mT)
+            squares(parts, sums)
+            return sums.view(residual.shape).mul_(self.mask)
+
+        return precondition
+
+    @cached_property
+    def _pieces(self) -> tuple[Tensor, Tensor | None]:
+        """The flat indices of squares that cover the small gaps, (n, side, side); and a mask of the large gaps."""
+        (height, width), (left, _, top, _) = self.blur.canvas, self.blur.margins
+        unseen = self.blur.crop(self.mask).flatten(0, -3).any(0).numpy()
+        labels, count = ndimage.label(unseen)
+        boxes = [(down.start, across.start, down.stop, across.stop) for down, across in ndimage.find_objects(labels)]
+        starts, stops = np.array(boxes, int).reshape(count, 2, 2).swapaxes(0, 1)
+        sides = (stops - starts).max(1)
+        side = int(np.bincount(sides[sides <= LARGEST_BLOCK], minlength=2)[1:].argmax()) + 1
+        # A block that the image's edge has cut reaches out into the border.
+        corners = np.where(starts == 0, stops - side, starts)[sides <= side] + (top, left)
+        rows, columns = ((corners[:, axis, None] + np.arange(side)) % size for axis, size in enumerate((height, width)))
+        rest = torch.from_numpy(np.append(False, sides > side)[labels])
+        blocks = torch.from_numpy(rows[:, :, None] * width + columns[:, None])
+        return blocks, F.pad(rest.to(self.mask.dtype), self.blur.margins) if rest.any() else None
+
+
+def _strip(taps: Tensor, before: int, after: int, dtype: torch.dtype) -> Adding:
+    """For the first and the last rows of the canvas, which are neighbours. `taps` are G's, (batch, H, W)."""
+    if not before + after:
+        return lambda residual, total: None
+    height, width = taps.shape[-2:]
+    rows, lags = torch.arange(-after, before) % height, torch.arange(before + after)
+    spectra = torch.fft.rfft(taps[:, torch.cat([lags, -lags[1:].flip(0)])]).mT.contiguous()
+    inverses = _inverse(spectra[..., lags - lags[:, None]]).to(dtype.to_complex()).contiguous()
+
+    def add(residual: Tensor, total: Tensor) -> Tensor:
+        waves = torch.fft.rfft(residual[..., rows, :]).permute(1, 4, 0, 2, 3)  # rows times matrices are the fastest
+        solved = (waves.flatten(2, 3).contiguous() @ inverses).view(waves.shape).permute(2, 0, 3, 4, 1)
+        return total.index_add_(-2, rows, torch.fft.irfft(solved, width))
+
+    return add
+
+
+def _squares(taps: Tensor, blocks: Tensor, dtype: torch.dtype) -> Adding:
+    side, indices = blocks.shape[-1], blocks.flatten()
+    down, across = torch.arange(side).repeat_interleave(side), torch.arange(side).repeat(side)
+    inverses = _inverse(taps[:, down[:, None] - down, across[:, None] - across]).to(dtype)[:, None]
+
+    def add(residual: Tensor, total: Tensor) -> Tensor:
+        values = residual.flatten(-2).index_select(-1, indices).unflatten(-1, (len(blocks), side**2))
+        return total.flatten(-2).index_add_(-1, indices, (values @ inverses).flatten(-2))
+
+    return add
+
+
+def _inverse(matrices: Tensor) -> Tensor:
+    """A run that has diverged gives NaN here, and no exception."""
+    factors = torch.linalg.cholesky_ex(matrices).L
+    halves = torch.linalg.solve_triangular(factors, torch.eye(factors.shape[-1], dtype=factors.dtype), upper=False)
+    return halves.mH @ halves
