@@ -14,7 +14,8 @@ from engine.records import Evaluation, loss
 SCALES = (1, 0.5, 0.25)
 # Of the best over the start, as a share of the criterion.
 FAINT_GAIN, TELLING_GAIN, WORTHWHILE_GAIN, CLEAR_GAIN = 0.002, 0.01, 0.02, 0.1
-FAR_BUDGETS = 3
+FAR_BUDGETS, CHEAP_BUDGETS = 3, 2
+CHEAP_PIXELS = 180 * 180
 WIDE_FROM = {"cuda": 6, "mps": 6}  # candidates in a batch; a CPU gains nothing from batches
 BOX = list(product((0, 1, -1, 2, -2), (0, 1, -1), (0, 1, -1)))
 STAR = [offset for offset in BOX if offset.count(0) >= 2]  # for a network too costly for the box
@@ -28,12 +29,14 @@ class AdaptiveSearch:
         self.lowest = -math.inf  # log lambda
         self.runs: dict[Point, list[Evaluation]] = {}
         self.is_wide = evaluator.batch >= WIDE_FROM.get(evaluator.denoiser.device.type, math.inf)
+        self.is_cheap = space.has_cliff and evaluator.scaled.y.shape[-2:].numel() <= CHEAP_PIXELS
+        self.budget = space.budget * (CHEAP_BUDGETS if self.is_cheap else 1)
         self.stencil = BOX if evaluator.capacity >= 4 * len(BOX) else STAR
 
     @property
     def expected_evaluations(self) -> int:
         points = {self.space.moved(self.space.start, offset) for offset in self.stencil}
-        return len(SCALES) * len(points) * 20 if self.is_wide else self.space.budget
+        return len(SCALES) * len(points) * 20 if self.is_wide else self.budget
 
     def batches(self) -> Iterator[Batch]:
         yield from self._in_stencils() if self.is_wide else self._along_axes()
@@ -72,7 +75,8 @@ class AdaptiveSearch:
             yield from self._sweep(0, 1, growth=2, least_gain=TELLING_GAIN)
             self._close_bracket()
         yield from self._find_lambda()
-        if self._gain() < WORTHWHILE_GAIN:  # the start was about right, so its schedule will be too
+        # If the start's lambda was about right, a better schedule is worth about 0.05 dB, and takes as long again.
+        if self._gain() < WORTHWHILE_GAIN and not self.is_cheap:
             return
         for scale in SCALES:
             before = self._gain()
@@ -124,7 +128,7 @@ class AdaptiveSearch:
         best = self._best()
         is_far = is_urgent and not self._gain() < CLEAR_GAIN
         spent = sum(map(len, self.runs.values())) + len(self.runs[best])
-        return len(self.runs) < 3 or spent <= self.space.budget * (FAR_BUDGETS if is_far else 1)
+        return len(self.runs) < 3 or spent <= self.budget * (FAR_BUDGETS if is_far else 1)
 
     def _in_stencils(self) -> Iterator[Batch]:
         centre = self.space.start

@@ -31,7 +31,7 @@ class Pace(NamedTuple):
     progress: float  # the least fall of a criterion that counts, as a share of it
 
 
-PACES: dict[Algorithm, Pace] = {"hqs": Pace(0.006, 12, 0.06, 0.6, 2, 2e-3), "admm": Pace(0.25, 1, 0.4, 0.8, 3, 0)}
+PACES: dict[Algorithm, Pace] = {"hqs": Pace(0.006, 12, 0.06, 0.6, 2, 2e-3), "admm": Pace(0.25, 1, 0.4, 0.8, 2, 0)}
 LONGEST_RUN = 100
 CONTRAST_DEVIATIONS = 5  # of the first image
 CONTRAST_RANGE = 0.01, 1.2  # as shares of its peak
