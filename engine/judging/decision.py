@@ -42,8 +42,9 @@ class CriterionRule:
         """The criterion that decides after these evaluations, and the reason."""
         by_gcv, by_hidden = best_of(evaluations, PREFERRED), best_of(evaluations, "heldout")
         if self.agreement and by_gcv and by_hidden:
-            hidden_agrees = loss(by_gcv, "heldout") <= self.agreement.heldout * loss(by_hidden, "heldout")
             gcv_agrees = loss(by_hidden, PREFERRED) <= self.agreement.wgcv * loss(by_gcv, PREFERRED)
-            if hidden_agrees and gcv_agrees:
+            # Where held-out error is flat its pick may lie anywhere, so GCV's dislike of it only halves the allowance.
+            allowance = self.agreement.heldout ** (1 if gcv_agrees else 0.5)
+            if loss(by_gcv, "heldout") <= allowance * loss(by_hidden, "heldout"):
                 return PREFERRED, CONFIRMED
         return self.criterion, self.reason

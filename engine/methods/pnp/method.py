@@ -1,5 +1,6 @@
 """Plug and play as a method: a search, one candidate's criteria, an image, and the landscape."""
 
+import math
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -34,6 +35,7 @@ from engine.problem import Problem, white_level
 from engine.records import Evaluation, Frame, Job, Pick, Results, Summary, Update, best_of, loss
 from engine.settings import LABELS, METHODS, PAPER_GRID, Parameters, Settings
 
+SHORTENED_FROM = 2.5e6  # pixels
 FLAT = 1.002  # the criterion's highest value over its lowest, along the whole search
 LEAST_GIVEN_SIGMA = 0.8  # of the estimate: far too low a lambda lies on a plateau, with no slope to follow
 CRITERIA = tuple(name for name in METHODS["pnp"].criteria if name != "auto")
@@ -180,7 +182,10 @@ class Pnp(Restorer):
                 settings.sigma * (sigma / part.noise.sigma if part.noise.sigma else 1), LEAST_GIVEN_SIGMA * sigma
             )
         first_image = scaled.scale * to_array(scaled.term.operator.crop(scaled.term.start(scaled.y)))
-        return space_for(start, first_image, sigma, self._rule.watched)
+        space = space_for(start, first_image, sigma, self._rule.watched)
+        is_large = self.setup.region and math.prod(self.setup.model.problem.shape) > SHORTENED_FROM
+        is_slow = is_large and self.denoiser.device.type == "cpu" and not self._lattice and start.strides.lam
+        return space.shortened() if is_slow and space.algorithm == "hqs" else space
 
     def _batches(self) -> tuple[Iterator[Batch], int]:
         """The search, and about how many evaluations it holds."""

@@ -7,7 +7,7 @@ two leaves the length of a run as it is.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +36,7 @@ LONGEST_RUN = 100
 CONTRAST_DEVIATIONS = 5  # of the first image
 CONTRAST_RANGE = 0.01, 1.2  # as shares of its peak
 SHORTEST_RUN = 4
+SHORTENING, FEWEST_SHORTENED = 0.55, 6  # of a run's length and its first tau; iterations
 # What float32 and the denoiser can do: log lambda and log tau for a contrast of 1, and the log of the length.
 LOWEST, HIGHEST = (-28, -9, math.log(2)), (2, 0.6, math.log(50))
 
@@ -51,6 +52,14 @@ class Space:
     lowest: float = -math.inf  # log lambda
     gain: float = 1.0  # the unit of the mu in `PACES`
     has_cliff: bool = False
+    longest_run: int = LONGEST_RUN
+
+    def shortened(self) -> "Space":
+        """For an image so large that restoring it is most of the work: runs of about half the length."""
+        lam, tau, length = self.start
+        count = max(round(SHORTENING * math.exp(length)), FEWEST_SHORTENED)
+        start = lam, tau + math.log(SHORTENING), math.log(count)
+        return replace(self, start=start, strides=(*self.strides[:2], 0), longest_run=count)
 
     def moved(self, point: Point, offsets: Sequence[float]) -> Point:
         """`point`, plus `offsets` times the first strides, kept within bounds."""
@@ -62,7 +71,7 @@ class Space:
         lam, tau, length = map(math.exp, point)
         mu0 = lam / tau**2
         alpha = max(self.gain * PACES[self.algorithm].arrival / mu0, 2) ** (1 / (length - 1))
-        return PnpParameters(LONGEST_RUN, mu0, alpha, lam, self.algorithm, turning=True)
+        return PnpParameters(self.longest_run, mu0, alpha, lam, self.algorithm, turning=True)
 
     def has_ended(self, run: Sequence[Evaluation]) -> bool:
         """Whether further iterations are unlikely to lower any watched criterion."""
