@@ -219,13 +219,14 @@ def test_the_slider_goes_smoother_and_sharper_and_back_to_the_pick(launch, case)
     assert not slider.isEnabled()
     pick = user.tune().picks["result"]
     roughness = []
-    for place in (0.0, 0.5, 1.0):
+    for place, heading in ((0.0, "Smoother by 5"), (0.5, "Result"), (1.0, "Sharper by 5")):
         before = user.picture
         user.slide(slider, place)
         wait_until(lambda before=before: not np.array_equal(user.picture, before), 20)
         user.settle()
         roughness.append(np.abs(np.diff(user.picture)).mean())
         assert np.array_equal(user.picture, pick.image) == (slider.value() == 0) == (place == 0.5)
+        assert user.images.choosers[1].currentText() == heading
     assert roughness == sorted(roughness)
     user.settle(background=True)
     assert not any(each.stage == "landscape" for each in user.results.evaluations)  # until the plots are asked for

@@ -3,13 +3,11 @@
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtWidgets import QFrame, QGridLayout
 
-from engine.settings import Level, Parameters
+from engine.settings import Parameters
 from explorer.window.views.results import ResultViews
+from explorer.window.views.sharpening import STEPS, parameters_at, step_of
 from explorer.window.widgets.fields import Slider, label
 
-STEPS = 5  # to either side of the pick
-NOISE_RATIO = 1.25  # each step restores as if the noise were this much stronger or weaker
-CONTRAST = 100  # any that leaves the noise neither negligible nor overwhelming
 SETTLE_MS = 200
 TIP = "Sharper keeps more detail and more noise. The middle is the pick that the data chose."
 
@@ -19,7 +17,7 @@ class Sharpness(QFrame):
         super().__init__()
         self.views, self.state = views, views.state
         self.slider = Slider(Qt.Orientation.Horizontal)
-        self.slider.setRange(-STEPS, STEPS)
+        self.slider.setRange(STEPS[0], STEPS[-1])
         self.slider.setPageStep(1)
         self.slider.setToolTip(TIP)
         self.slider.setProperty("role", "centred")
@@ -42,26 +40,24 @@ class Sharpness(QFrame):
         views.runner.changed.connect(self._reflect)
         self._reflect()
 
-    def _parameters_at(self, step: int) -> Parameters | None:
+    @property
+    def _picked(self) -> Parameters | None:
         pick = self.state.pick((self.state.settings.method, "result"))
-        noisier = Level(NOISE_RATIO**-step, CONTRAST)
-        return pick.evaluation.parameters.moved(Level(1, CONTRAST), noisier) if pick else None
+        return pick.evaluation.parameters if pick else None
 
     def _apply(self) -> None:
         if not self.slider.value():
             self.views.runner.requests.stop()
             self.views.look_at((self.state.settings.method, "result"))
-        elif parameters := self._parameters_at(self.slider.value()):
-            self.views.runner.try_parameters(parameters, whole=True)
+        elif picked := self._picked:
+            self.views.runner.try_parameters(parameters_at(self.slider.value(), picked), whole=True)
 
     def _reflect(self) -> None:
         """It stands where the image on show lies, unless the user is moving it or waiting for it."""
-        runner = self.views.runner
-        self.slider.setEnabled(self._parameters_at(0) is not None and not runner.main.busy)
+        runner, picked = self.views.runner, self._picked
+        self.slider.setEnabled(picked is not None and not runner.main.busy)
         if self._settling.isActive() or self.slider.isSliderDown() or runner.requests.busy:
             return
         shown = self.state.pick(self.views.shown)
-        steps = range(-STEPS, STEPS + 1)
-        place = next((step for step in steps if shown and shown.evaluation.parameters == self._parameters_at(step)), 0)
         with QSignalBlocker(self.slider):
-            self.slider.setValue(place)
+            self.slider.setValue(step_of(shown.evaluation.parameters, picked) if shown and picked else 0)

@@ -9,12 +9,14 @@ from engine.problem import Problem, Region
 from engine.records import Pick, Results
 from engine.settings import LABELS, METHODS, Method, Metric
 from explorer.window.state import PIN, PickKey
+from explorer.window.views.sharpening import step_name, step_of
 
 
 @dataclass(frozen=True)
 class ListedPick:
     standing: Standing
-    label: str
+    name: str
+    label: str  # the name with its method and its remark
     remark: str = ""
     tuned_on: Region | None = None  # the part of a large image that its run covers
     problem: Problem | None = None  # a pin's own; a pick's is the one on show
@@ -28,11 +30,6 @@ class ListedPick:
         return self.standing.pick
 
     @property
-    def name(self) -> str:
-        """Its label without the method or the remark."""
-        return self.key[1] if self.key[0] == PIN else LABELS.get(self.key[1], self.key[1])
-
-    @property
     def mark(self) -> str:
         """Its name in `theme`."""
         return "pin" if self.key[0] == PIN else self.key[1]
@@ -43,13 +40,25 @@ def entries(results: Mapping[Method, Results], pins: Mapping[str, Pin], metric: 
     found = []
     for method, run in runs.items():
         for standing in standings(method, run, metric):
-            name = standing.key[1]
-            remark = f"best of {len(run.contenders()):,}" if name == "oracle" else ""
-            label = LABELS.get(name, name) + (remark and f" ({remark})")
+            name = _name(standing, run)
+            remark = f"best of {len(run.contenders()):,}" if standing.key[1] == "oracle" else ""
+            label = name + (remark and f" ({remark})")
             if len(runs) > 1:
                 label = f"{METHODS[method].label}: {label}"
-            found.append(ListedPick(standing, label, remark, run.region))
+            found.append(ListedPick(standing, name, label, remark, run.region))
     for label, pin in pins.items():
         standing = pin_standing(label, pin.pick)
-        found.append(ListedPick(standing, label, tuned_on=pin.run.results.region, problem=pin.scene.problem))
+        found.append(ListedPick(standing, label, label, tuned_on=pin.run.results.region, problem=pin.scene.problem))
     return found
+
+
+def _name(standing: Standing, run: Results) -> str:
+    """What the slider made is called by its step."""
+    name, result = standing.key[1], run.picks.get("result")
+    if (
+        name == "manual"
+        and result
+        and (step := step_of(standing.pick.evaluation.parameters, result.evaluation.parameters))
+    ):
+        return step_name(step)
+    return LABELS.get(name, name)
