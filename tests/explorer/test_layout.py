@@ -71,6 +71,10 @@ def test_a_photographs_before_and_after_takes_most_of_the_window(launch, tmp_pat
         assert user.images.lens.shape == shape and share_of(user.window, canvas) >= 0.6
     assert canvas.beyond[0] is user.images.panes[0].picture and canvas.layers[0] is user.images.panes[1].picture
     assert shown([user.window.sidebar.sharpness, user.window.views.tabs, user.window.views.picks]) == [1, 0, 0]
+    user.drop(tuned_photograph(tmp_path, (40, 30)))
+    user.loaded()
+    pause(20)
+    assert not canvas.beyond and share_of(user.window, *user.images.canvases) >= 0.6
 
 
 def test_the_parameters_are_one_click_away_and_whole(launch, tmp_path):

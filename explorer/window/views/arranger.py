@@ -1,4 +1,4 @@
-"""Holds the layout in force. The user's own is remembered, one for photographs and one for research."""
+"""Holds the layout in force. The user's own is remembered, for each kind of work."""
 
 from dataclasses import replace
 from typing import Any
@@ -11,6 +11,7 @@ from explorer.window.views.layout import AUTO, DEFAULTS, SLOTS, Layout
 from explorer.window.widgets.preferences import recall, remember
 
 REMEMBERED_FLAGS = ("wipe", "beside", "details")
+PORTRAIT_FROM = 1.2  # height over width, from which two pictures side by side are nearly as large as one
 
 
 class Arranger(QObject):
@@ -34,9 +35,7 @@ class Arranger(QObject):
         return len(self._layouts) > 1
 
     def follow(self, scene: Scene) -> None:
-        is_photograph = scene.truth is None and scene.recipe.model.measures_images
-        kind = "photograph" if is_photograph else "research"
-        if kind != self._kind:
+        if (kind := _kind_of(scene)) != self._kind:
             self._kind = kind
             if not self._is_imposed:
                 self.release()
@@ -80,6 +79,13 @@ class Arranger(QObject):
         self._layouts = list(layouts)
         self.sidebar_action.setChecked(self.layout.sidebar)
         self.changed.emit()
+
+
+def _kind_of(scene: Scene) -> str:
+    if scene.truth is not None or not scene.recipe.model.measures_images:
+        return "research"
+    height, width = scene.problem.shape
+    return "portrait" if height >= PORTRAIT_FROM * width else "photograph"
 
 
 def _remember(kind: str, layout: Layout) -> None:

@@ -52,5 +52,6 @@ class Layout:
 # What each kind of work opens in, until the user arranges it otherwise.
 DEFAULTS = {
     "photograph": Layout(BEFORE_AND_AFTER, wipe=True, plots="", details=False),
+    "portrait": Layout(BEFORE_AND_AFTER, plots="", details=False),
     "research": Layout(),
 }
