@@ -105,14 +105,17 @@ class PaneGrid(QWidget):
         spare = max(room.width() - max(room.height() * width // height, LEAST_WIPED_LINES * line), 0) // 2
         middle = room.width() // 2  # the headings and captions keep close to a narrow picture
         halves = [room.adjusted(spare, 0, -middle, 0), room.adjusted(middle, 0, -spare, 0)]
-        foot = self._caption_height(halves)
+        longest = max(self.fontMetrics().horizontalAdvance(self.captions[index].text()) for index in self.order)
+        more = min(max(longest + 2 * INSET - halves[0].width(), 0), spare)  # rather than a second line
+        feet = [halves[0].adjusted(-more, 0, 0, 0), halves[1].adjusted(0, 0, more, 0)]
+        foot = self._caption_height(feet)
         self.canvases[RESULT].setGeometry(room.adjusted(0, 0, 0, -foot))
-        for index, half in zip(self.order, halves, strict=True):
+        for index, half, under in zip(self.order, halves, feet, strict=True):
             chooser = self.choosers[index]
             chooser.resize(chooser.sizeHint().boundedTo(half.size() - QSize(2 * INSET, 0)))
             left = half.left() + INSET if half is halves[0] else half.right() - INSET - chooser.width()
             chooser.move(left, half.top() + INSET)
-            self.captions[index].setGeometry(half.adjusted(0, half.height() - foot, 0, 0))
+            self.captions[index].setGeometry(under.adjusted(0, under.height() - foot, 0, 0))
 
     def _caption_height(self, cells: list[QRect]) -> int:
         captions = (self.captions[index] for index in self.order)
