@@ -10,12 +10,12 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QImage
 
+from engine.estimation.compression import LUMA
 from engine.problem import Region
 
 Levels = tuple[float, float]
 Shading = Literal["grey", "signed", "phase"]
 SAMPLE_SIDE = 160
-THIRDS = np.full(3, 1 / 3, np.float32)
 MOST_THUMBNAIL_SIDE = 1024
 
 _STOPS = {
@@ -52,7 +52,7 @@ class Picture:
             down = np.arange(region.height)[rows] * grey.shape[0] // region.height
             across = np.arange(region.width)[columns] * grey.shape[1] // region.width
             values, brightness = part.read(rows, columns), grey[down][:, across]
-            return brightness if values.ndim == 2 else values + (brightness - values @ THIRDS)[..., None]
+            return brightness if values.ndim == 2 else values + (brightness - values @ LUMA)[..., None]
 
         return replace(part, read=read)
 
