@@ -15,7 +15,9 @@ from engine.records import Pick, Results, Summary
 from engine.scene import Recipe, load_scene
 from engine.settings import Settings
 from explorer.window.models import view_of
+from explorer.window.models.protocol import Miniature
 from explorer.window.views.arranger import Arranger
+from explorer.window.views.gallery import Gallery
 from explorer.window.views.layout import BEFORE_AND_AFTER, PLOT_PATHS, Layout
 from explorer.window.views.plots.figure import Figure, figures_in
 from explorer.window.widgets.tiling import tiles
@@ -257,6 +259,18 @@ def test_coil_maps_are_exhibited_after_the_mask():
     exhibits = view_of("mri").exhibits(problem)
     assert [each.caption for each in exhibits[1:]] == ["Coil 0", "Coil 1", "Coil 2"]
     assert np.array_equal(exhibits[3].array, maps[2]) and view_of("mri").title(problem) == "Mask and coils"
+
+
+def test_a_shrunk_mask_loses_no_line_and_stands_level_with_its_neighbour(qtbot):
+    qtbot.addWidget(gallery := Gallery())
+    mask = np.zeros((300, 300))
+    mask[:, 1::2] = 1
+    gallery.display([Miniature(mask, "", "Short"), Miniature(mask, "", "Long enough to wrap " * 2)])
+    gallery.resize(306, 240)
+    gallery.show()
+    first, second = (exhibit.canvas for exhibit in gallery.exhibits)
+    assert first.geometry() == second.geometry()
+    assert 100 < first.grab().toImage().pixelColor(first.rect().center()).lightness() < 156
 
 
 def test_a_mask_is_set_as_acceleration_and_calibration_lines(launch, case):

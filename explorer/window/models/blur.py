@@ -4,7 +4,7 @@ import numpy as np
 
 from engine.models.blur.kernels import KERNELS, normalise_kernel
 from engine.models.blur.questions import FITTED_SHAPES
-from engine.problem import BlurProblem, size_text
+from engine.problem import BlurProblem
 from engine.reading.sources import AUTO
 from explorer.window.models.protocol import Drawing, Miniature, ModelView, RowProblem
 
@@ -49,7 +49,7 @@ def kernel_pictures(kernel: np.ndarray) -> list[Miniature]:
     side = max(SPECTRUM_SIDE, *kernel.shape)
     gain = np.abs(np.fft.fftshift(np.fft.fft2(kernel, (side, side))))
     return [
-        Miniature(on_black(kernel), "Kernel", f"The blur kernel, {size_text(kernel.shape)} pixels"),
+        Miniature(on_black(kernel), "Kernel", f"The blur kernel, {kernel.shape[1]} × {kernel.shape[0]} pixels"),
         Miniature(np.log10(np.maximum(gain * 10**SPECTRUM_DECADES, 1)), "Spectrum", SPECTRUM_TIP),
     ]
 

@@ -33,7 +33,8 @@ class CartesianView(ScanView[MriProblem]):
     study_patterns = ("radial:0.1", "radial:0.2", "radial:0.3")
 
     def miniatures(self, problem: MriProblem) -> list[Miniature]:
-        return [Miniature(problem.mask, f"{problem.mask.mean():.1%}", "The mask: white positions are sampled")]
+        rate, tip = f"{problem.mask.mean():.1%}", f"The mask: {describe_rate(problem.mask)}, shown in white"
+        return [Miniature(problem.mask, rate, tip, f"Mask, {rate} sampled")]
 
     def kspace(self, problem: MriProblem) -> tuple[np.ndarray, str]:
         return problem.measured, f"{problem.mask.mean():.1%} sampled"

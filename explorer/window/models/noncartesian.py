@@ -21,9 +21,9 @@ class NonCartesianView(ScanView[NonCartesianProblem]):
         points, (readouts, samples) = problem.trajectory[problem.mask], problem.mask.shape
         tip = f"The trajectory: {readouts} readouts of {samples} samples"
         return [
-            Miniature(_dotted(points, side), f"{readouts} × {samples}", tip),
+            Miniature(_dotted(points, side), f"{readouts} × {samples}", tip, "Trajectory"),
             Miniature(
-                _dotted(problem.trajectory[0], side), "The first", "Its first readout: one spoke, or one spiral arm"
+                _dotted(problem.trajectory[0], side), "Readout", "Its first readout: one spoke, or one spiral arm"
             ),
         ]
 
@@ -48,6 +48,9 @@ def _cells(points: np.ndarray, shape: tuple[int, int]) -> tuple[np.ndarray, np.n
 def _dotted(points: np.ndarray, side: int) -> np.ndarray:
     picture = np.zeros((side, side), bool)
     picture[*_cells(points, picture.shape)[1]] = True
+    if side > THUMBNAIL_SIDE:  # two pixels a side, or the dots would fade where the picture is shrunk
+        picture[1:] |= picture[:-1]
+        picture[:, 1:] |= picture[:, :-1]
     return picture
 
 

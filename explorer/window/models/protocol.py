@@ -20,6 +20,7 @@ class Miniature(NamedTuple):
     array: np.ndarray
     caption: str
     tip: str
+    name: str = ""  # among other pictures, where the caption would not tell which this is
 
     @property
     def white(self) -> float:

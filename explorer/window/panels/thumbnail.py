@@ -41,6 +41,9 @@ class Thumbnail(QAbstractButton):
             painter.drawImage(target, image)
             painter.setPen(QColor(theme.current().accent if self.hasFocus() else theme.current().line))
             painter.drawRect(target.adjusted(0, 0, -1, -1))  # a full mask is all white, like the card
+            if not self.miniature.array.any():
+                painter.setPen(Qt.GlobalColor.white)
+                painter.drawText(square, Qt.AlignmentFlag.AlignCenter, "?")
             font = painter.font()
             font.setPointSizeF(font.pointSizeF() * CAPTION_SCALE)
             painter.setFont(font)

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QSize, Signal
+from PySide6.QtCore import QRect, QSize, Signal
 from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from engine.problem import size_text
 from explorer.window.models.protocol import Miniature
 from explorer.window.views.images.canvas import Canvas
 from explorer.window.views.images.lens import Lens
@@ -24,7 +23,7 @@ class Exhibit(QWidget):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
         self.canvas, self.caption = Canvas(Lens(self), "Picture"), WrappedCaption()
-        self.canvas.is_smooth = False
+        self.canvas.is_pattern = True
         for widget in (self.canvas, self.caption):
             widget.setParent(self)
 
@@ -36,16 +35,13 @@ class Exhibit(QWidget):
             lens.shape = array.shape[0], array.shape[1]
             lens.fit()
         self.canvas.show_layers([picture], [], "")
-        self.canvas.setAccessibleName(miniature.caption)
-        self.caption.setText(miniature.tip if explained else miniature.caption)
-        self.setToolTip(f"{miniature.caption}, {size_text(array.shape)}. Double-click to see it alone, and to go back.")
-        self._place()
+        name = miniature.name or miniature.caption
+        self.canvas.setAccessibleName(name)
+        self.caption.setText(miniature.tip if explained else name)
+        self.setToolTip(f"{miniature.tip}. Double-click to see it alone, and to go back.")
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self._place()
-
-    def _place(self) -> None:
-        foot = self.caption.heightForWidth(self.width())
+    def place(self, cell: QRect, foot: int) -> None:
+        self.setGeometry(cell)
         self.canvas.setGeometry(self.rect().adjusted(0, 0, 0, -foot))
         self.caption.setGeometry(self.rect().adjusted(0, self.height() - foot, 0, 0))
 
@@ -91,6 +87,9 @@ class Gallery(QWidget):
         if shown:
             height, width = self._miniatures[shown[-1]].array.shape
             cells = tiles(self.rect().adjusted(0, 4, 0, 0), len(shown), width / height, self.fontMetrics().height())
-            for index, cell in zip(shown, cells, strict=True):
-                self.exhibits[index].setGeometry(cell)
+            for index in shown:
                 self.exhibits[index].display(self._miniatures[index], len(shown) <= MOST_EXPLAINED)
+            # One height for all the captions, or the pictures would not be level.
+            foot = max(self.exhibits[index].caption.heightForWidth(cells[0].width()) for index in shown)
+            for index, cell in zip(shown, cells, strict=True):
+                self.exhibits[index].place(cell, foot)

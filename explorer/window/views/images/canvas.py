@@ -22,6 +22,7 @@ SELECTING = "Drag a box, or press Enter"
 ZOOM_STEP = 1.5
 FLAW = QColor("#ff1fd2")
 SMOOTH_UNTIL = 6  # screen pixels for each of the image; from there on each shows as a square
+PATTERN_SAMPLES = 3  # averaged across each screen pixel
 SMALLEST_MARK = 3  # in screen pixels, so that one flawed pixel of a large image shows
 
 
@@ -37,7 +38,7 @@ class Canvas(QWidget):
         self.inset: np.ndarray | None = None  # a kernel, in a corner
         self.flaws: np.ndarray | None = None  # the pixels to mark
         self.names_region = False
-        self.is_smooth = True  # whether a small enlargement interpolates
+        self.is_pattern = False  # such as a mask: enlarged without interpolation, and shrunk without dropping lines
         self.wipe = 0.5  # as a part of the visible image's width
         self._drag: Callable[[QPointF], None] | None = None
         self._region_before: Region | None = None
@@ -96,7 +97,7 @@ class Canvas(QWidget):
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), QColor(theme.current().backdrop))
             painter.setRenderHint(
-                QPainter.RenderHint.SmoothPixmapTransform, self.is_smooth and self.scale < SMOOTH_UNTIL
+                QPainter.RenderHint.SmoothPixmapTransform, not self.is_pattern and self.scale < SMOOTH_UNTIL
             )
             divide = round(self._wipe_x()) if self.beyond else 0
             left, right = self.rect().adjusted(0, 0, divide - self.width(), 0), self.rect().adjusted(divide, 0, 0, 0)
@@ -228,12 +229,15 @@ class Canvas(QWidget):
         painter.restore()
 
     def _draw(self, painter: QPainter, picture: Picture, within: QRectF, previous: Rendered) -> None:
-        step = max(round(1 / (self.scale * self.devicePixelRatioF())), 1)
+        scale = self.scale * self.devicePixelRatioF()
+        step = max(round(1 / (scale * (PATTERN_SAMPLES if self.is_pattern else 1))), 1)
         seen = self._seen(picture.region, step, within)
         if seen is not None:
             key = (picture, seen, step, picture.levels or self.lens.levels)
             image = previous[key] if key in previous else picture.within(seen).rendered(step, self.lens.levels)
             self._rendered[key] = image
+            if self.is_pattern and scale < 1:
+                image = image.scaledToWidth(math.ceil(seen.width * scale), Qt.TransformationMode.SmoothTransformation)
             painter.drawImage(self._on_screen(seen), image)
 
     def _draw_overlays(self, painter: QPainter, frame: QRectF) -> None:
