@@ -259,13 +259,13 @@ class Menus(QObject):
             for each in menu.actions()
             if each.shortcuts()
         ]
-        self._page("Keyboard shortcuts", "\n".join(["| Action | Keys |", "| --- | --- |", *rows, "", HELP]))
+        self._page("Keyboard shortcuts", "\n".join(["| Action | Keys |", "| --- | --- |", *rows, "", HELP]), width=380)
 
     def _about(self) -> None:
         pages = [(resources.files("assets") / name).read_text(encoding="utf-8") for name in CREDITS]
         self._page("About", "\n\n".join([f"# PnP Explorer {metadata.version('pnp-explorer')}", *pages]))
 
-    def _page(self, title: str, markdown: str) -> None:
+    def _page(self, title: str, markdown: str, width: int = 720) -> None:
         dialog = QDialog(self.window)
         dialog.setWindowTitle(title)
         text, buttons = QTextBrowser(openExternalLinks=True), QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
@@ -274,5 +274,5 @@ class Menus(QObject):
         column = QVBoxLayout(dialog)
         column.addWidget(text)
         column.addWidget(buttons)
-        dialog.resize(720, 600)
+        dialog.resize(width, 600)
         present(dialog)

@@ -104,7 +104,11 @@ def test_the_kernel_forms_over_the_picture_and_stop_leaves_no_trace(photographer
 def test_a_click_tries_a_candidate_and_the_winner_keeps_its_tuning(photographer, asked, passes):
     user, views = photographer, photographer.window.views
     tuned = user.tune().picks["result"]
-    assert [user.candidates.item(row).text() for row in range(3)] == ["Free\nWinner", "Disk\n+25%", "No blur\n+200%"]
+    assert [user.candidates.item(row).text() for row in range(3)] == [
+        "Free form\nWinner",
+        "Disk\n+25%",
+        "No blur\n+200%",
+    ]
     assert views.explanation.text() == REASON and not cut_off(user.window)
     assert user.window.operator.finding.light.currentText() == "Automatic: linear light"
     click_candidate(user, 1)

@@ -74,6 +74,7 @@ class JobDialog(QDialog):
         self.controls = QWidget()
         self.form = Form(self.controls)
         self.bar = QProgressBar(maximum=1000, textVisible=False)
+        self.bar.setFixedHeight(8)
         self.status = label()
         self.start_button = button("Start", "Start, or stop and keep what is finished", self.start_or_stop, "primary")
         self.dismiss = button("Close", "Stop, keep what is finished, and close", self.reject)

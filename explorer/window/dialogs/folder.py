@@ -88,7 +88,7 @@ class FolderDialog(BatchDialog):
         for row in self.rows[self.table.topLevelItemCount() :]:
             warning = row.get("warning")
             outcome, details = ("Warning", warning) if warning else (row["status"].capitalize(), row["message"])
-            item = QTreeWidgetItem(self.table, [row["file"], outcome, details])
+            item = QTreeWidgetItem(self.table, [row["file"], outcome, self._in_brief(details, row["file"])])
             item.setToolTip(2, plain_tip(details))
             if warning or row["status"] == "skipped":
                 item.setForeground(1, QColor(theme.current().error))
@@ -99,6 +99,12 @@ class FolderDialog(BatchDialog):
         warned = sum(bool(row.get("warning")) for row in self.rows)
         remark = f" ({warned} with a warning)" if warned else ""
         return f"{restored} restored{remark}, {len(self.rows) - restored} skipped. {self.table_name} lists them all."
+
+    def _in_brief(self, details: str, file: str) -> str:
+        """Less what the dialog shows already, which would push the news out of sight."""
+        if self.parameters is not None:
+            details = details.removeprefix(f"{self.parameters.describe()}; ")
+        return details.partition(f"{file}: ")[2] or details
 
     def _suggest_output(self) -> None:
         self.out.set_fallback(self.folder.path and self.folder.path / "restored")

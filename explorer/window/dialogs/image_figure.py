@@ -32,6 +32,7 @@ class ImageFigureDialog(PaperDialog):
 
         self.images = QListWidget()
         self.images.setDragDropMode(QListWidget.DragDropMode.InternalMove)
+        self.images.setSpacing(2)
         self.images.setAccessibleName("Images")
         self.letters = check_box("Letters before the names", "(a), (b), …, for a caption to refer to")
         self.letters.setChecked(True)

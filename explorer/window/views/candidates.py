@@ -18,6 +18,7 @@ INDEX, KERNEL, IN_USE = (Qt.ItemDataRole.UserRole + number for number in range(3
 PADDING, TEXT_INSET = 4, 3
 LEAST_SIDE, MOST_SIDE = 2.5, 14  # of a thumbnail, in line heights
 BRIEF_WIDTH, FULL_WIDTH = 4, 8  # the least of a cell, in line heights
+BRIEF_LETTERS = 9
 TEXT = Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignTop | Qt.TextFlag.TextWordWrap
 TIP = "Each kernel restored the picture with some pixels hidden, and is scored on those. Click one to try it."
 LIGHTS = {"linear": "linear light", "stored": "stored values"}
@@ -153,9 +154,16 @@ class Candidates(QListWidget):
 
 def _percent(excess: float) -> str:
     return (
-        "Least" if not excess else f"+{excess:.1%}" if excess < 0.1 else f"+{excess:.0%}" if excess < 10 else "Far off"
+        "Best yet"
+        if not excess
+        else f"+{excess:.1%}"
+        if excess < 0.1
+        else f"+{excess:.0%}"
+        if excess < 10
+        else "Far off"
     )
 
 
 def _first_words(label: str) -> str:
-    return label if len(label) < 9 else label.split()[0].rstrip(",")
+    kind = label.partition(",")[0]
+    return kind if len(kind) <= BRIEF_LETTERS else kind.split()[0]

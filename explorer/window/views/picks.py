@@ -51,7 +51,8 @@ class PicksTable(QTableWidget):
         self._selected: PickKey | None = None
         self.setAccessibleName("Picks")
         for column, (title, tip) in enumerate(COLUMNS.items()):
-            self.setHorizontalHeaderItem(column, _cell(title, column, plain_tip(tip)))
+            indent = "   " * (column == PARAMETERS)  # as its cells have, which keeps it clear of the last number
+            self.setHorizontalHeaderItem(column, _cell(indent + title, column, plain_tip(tip)))
         self.horizontalHeader().setSectionsClickable(False)
         self.horizontalHeader().setMinimumSectionSize(20)
         self.verticalHeader().hide()
@@ -296,7 +297,7 @@ def _score_text(standing: Standing, metric: Metric) -> str:
 
 def _gap_text(gap: float, metric: Metric) -> str:
     decimals = DECIMALS[metric] if abs(gap) < 9.99 else 1  # so that it fits its column
-    return f"{gap:+z.{decimals}f}".replace("-", "−")
+    return f"{gap:{'+' if round(gap, decimals) else ''}z.{decimals}f}".replace("-", "−")
 
 
 def _caveats(standing: Standing) -> list[str]:

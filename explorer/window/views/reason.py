@@ -26,6 +26,7 @@ class Reason(QWidget):
         grid.addWidget(self.notes, 1, 0)
         grid.addWidget(self.fold, 0, 1, 2, 1, Qt.AlignmentFlag.AlignTop)
         grid.setColumnStretch(0, 1)
+        grid.setRowStretch(0, 1)  # which sets the sentence level with the fold
         self.fold.setChecked(True)
         self.fold.toggled.connect(self._reflect)
         self._reflect()

@@ -17,6 +17,7 @@ from explorer.window.views.plots.axis import number_text
 from explorer.window.widgets import theme
 
 Label = tuple[str, np.ndarray, QColor]  # a level's number, the points of its line, and the band inside it
+DOT = QPointF(2, 2)
 LABEL_PLACES = sorted(np.linspace(0, 1, 16), key=lambda part: abs(part - 0.5))  # along a line, in the order tried
 
 
@@ -38,6 +39,7 @@ class Contours(pg.GraphicsObject):
         self.shapes: list[tuple[QPainterPath, QColor]] = []
         self.labels: list[Label] = []
         self.kept_clear: list[QPointF] = []  # where markers stand
+        self.dots: list[QPointF] = []  # which would read as decimal points
         self.crossing: QPointF | None = None  # of two lines that lie over the contours
         self._placed: list[tuple[str, QRectF, QColor]] = []
         self._placed_for: object = None
@@ -96,6 +98,7 @@ class Contours(pg.GraphicsObject):
         """Each on its line, wherever it covers no marker, line or other number."""
         room, reach = to_screen.mapRect(self._bounds), QPointF(1, 1) * metrics.height()
         taken = [QRectF(to_screen.map(point) - reach, to_screen.map(point) + reach) for point in self.kept_clear]
+        taken += [QRectF(to_screen.map(point) - DOT, to_screen.map(point) + DOT) for point in self.dots]
         if self.crossing is not None:
             at = to_screen.map(self.crossing)
             taken += [

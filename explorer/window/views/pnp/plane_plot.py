@@ -105,6 +105,7 @@ class PlanePlot(Plot):
         self.path.setData(*self._points(path).T, pen=path_pen())
         if self.contours.shapes or bands is None:
             points = np.unique(self._points(tried[-MOST_DOTS:]), axis=0)
+            self.contours.dots = [QPointF(*point) for point in points]
             self.dots.setData(pos=points, size=self._size // 4 + 1, pen=None, brush=theme.current().text)
             return
         dots = [
@@ -129,9 +130,9 @@ class PlanePlot(Plot):
 
     def _fit_ranges(self) -> None:
         if self._extent:
-            ranges = []
+            ranges, size = [], marker("gcv", self._size)["size"]
             for axis, values, pixels in zip(self.pair, self._extent, self.vb.size().toTuple(), strict=True):
-                rim = EDGE * self._size / max(pixels - 2 * EDGE * self._size, 4 * self._size)
+                rim = EDGE * size / max(pixels - 2 * EDGE * size, 4 * size)
                 margin = np.ptp(values) * rim or (1 if axis == "iterations" else 0.3)
                 ranges.append((values.min() - margin, values.max() + margin))
             self.setRange(xRange=ranges[0], yRange=ranges[1], padding=0)
