@@ -10,7 +10,6 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QImage
 
-from engine.estimation.compression import LUMA
 from engine.problem import Region
 
 Levels = tuple[float, float]
@@ -46,6 +45,8 @@ class Picture:
 
     def with_brightness(self, grey: np.ndarray, region: Region) -> "Picture":
         """The part inside `region`, in its own colours but as light as `grey`, which may have fewer pixels."""
+        from engine.estimation.compression import LUMA  # its module would delay the launch
+
         part = self.within(region)
 
         def read(rows: slice, columns: slice) -> np.ndarray:
