@@ -1,6 +1,7 @@
 """The table of picks, for a spreadsheet and for LaTeX."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -47,18 +48,20 @@ def for_spreadsheet(picks: Sequence[Standing], metric: Metric) -> str:
 
 
 def as_latex(picks: Sequence[Standing], metric: Metric) -> str:
-    """A `tabular` with the rules of booktabs. The best scores that were reached without the truth are bold."""
+    """A `tabular` with the rules of booktabs. The best scores that were reached without the truth are bold.
+
+    Each method is a heading and not a column, and the type is small, so that it fits the page of an article.
+    """
     rows = [_latex_cells(standing, picks, metric) for standing in picks]
-    columns = sorted(columns_of(rows), key=["Method", "Pick", *_SYMBOLS.values(), *SCORES.values(), GAPS[metric]].index)
+    columns = sorted(columns_of(rows), key=["Pick", *_SYMBOLS.values(), *SCORES.values(), GAPS[metric]].index)
     lines = [" & ".join(columns) + r" \\"]
-    for index, (standing, row) in enumerate(zip(picks, rows, strict=True)):
-        if index == 0 or standing.key[0] != picks[index - 1].key[0]:
-            lines.append(r"\midrule")
-        lines.append(" & ".join(row.get(name, "") for name in columns) + r" \\")
-    opening = rf"\begin{{tabular}}{{ll{'r' * (len(columns) - 2)}}}"
+    for method, group in groupby(zip(picks, rows, strict=True), key=lambda pair: _latex_method(pair[0])):
+        lines += [r"\midrule", rf"\multicolumn{{{len(columns)}}}{{@{{}}l}}{{\emph{{{method}}}}} \\"]
+        lines += [" & ".join(row.get(name, "") for name in columns) + r" \\" for _, row in group]
+    opening = r"{\small\setlength{\tabcolsep}{3pt}%", rf"\begin{{tabular}}{{@{{}}l{'r' * (len(columns) - 1)}@{{}}}}"
     note = ["% Scores are of the tuning region alone."] * any(each.scores and each.on_region for each in picks)
     body = [f"  {line}" for line in (r"\toprule", *lines, r"\bottomrule")]
-    return "\n".join([r"% Needs \usepackage{booktabs}", *note, opening, *body, r"\end{tabular}", ""])
+    return "\n".join([r"% Needs \usepackage{booktabs}", *note, *opening, *body, r"\end{tabular}}", ""])
 
 
 def check_table(path: str | Path) -> None:
@@ -82,15 +85,22 @@ def _final(standing: Standing, name: str) -> float | None:
     return None if standing.is_provisional else standing.scores.get(name)
 
 
-def _latex_cells(standing: Standing, picks: Sequence[Standing], metric: Metric) -> dict[str, str]:
+def _lambdas(values: Mapping[str, Any]) -> dict[str, float]:
+    return {name.removeprefix("lambda_"): value for name, value in values.items() if name.startswith("lambda_")}
+
+
+def _latex_method(standing: Standing) -> str:
     parameters = standing.pick.evaluation.parameters
     values = parameters.columns()
     method = "-".join(filter(None, (METHODS[parameters.method].label, values.get("algorithm", "").upper())))
-    lambdas = {name.removeprefix("lambda_"): value for name, value in values.items() if name.startswith("lambda_")}
-    cells = {"Method": f"{method} ({', '.join(lambdas)})" if lambdas else method, "Pick": _name(standing)}
-    cells = {title: text.translate(_ESCAPES) for title, text in cells.items()}
+    return (f"{method} ({', '.join(lambdas)})" if (lambdas := _lambdas(values)) else method).translate(_ESCAPES)
+
+
+def _latex_cells(standing: Standing, picks: Sequence[Standing], metric: Metric) -> dict[str, str]:
+    values = standing.pick.evaluation.parameters.columns()
+    cells = {"Pick": _name(standing).translate(_ESCAPES)}
     cells |= {symbol: f"${number(values[name])}$" for name, symbol in _SYMBOLS.items() if name in values}
-    if lambdas:
+    if lambdas := _lambdas(values):
         cells[_SYMBOLS["lam"]] = ", ".join(f"${number(value)}$" for value in lambdas.values())
     for name, title in SCORES.items() if standing.scores else ():
         rivals = [score for each in picks if each.key[1] != "oracle" and (score := _final(each, name)) is not None]

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 NARROWEST, SMALLEST, LEGEND_LINE = 14, 7, 1.7
 LOWEST, TALLEST, TALLEST_OF_SEVERAL = 15, 24, 18  # a row of graphs, unless the page has a height
 ASPECT = 0.85  # of a graph with its labels: its height over its width
-TITLE_SHARE = 0.75  # of a graph's width with its labels
+TITLE_SHARE = 0.85  # of a graph's width with its labels
 GRID_COLOUR = "0.9"
 
 
@@ -66,13 +66,14 @@ class Chart:
         rows = count // columns
         page.resize(figure, page.width)
         margin = 0.02 * page.font_size / 8  # inches
-        layout = ConstrainedLayoutEngine(w_pad=margin, h_pad=margin, wspace=0.03, hspace=0.04)
-        figure.set_layout_engine(layout)
+        figure.set_layout_engine(ConstrainedLayoutEngine(w_pad=margin, h_pad=margin, wspace=0.05, hspace=0.04))
         grid = figure.subplots(rows, columns, squeeze=False)
+        titles = []
         for index, (axes, graph) in enumerate(zip(grid.flat, self.graphs, strict=True)):
             _draw_graph(axes, graph, page)
-            title = axes.set_title(lettered(index, graph.title) if count > 1 else graph.title, loc="left")
-            if title.get_window_extent().width > TITLE_SHARE * figure.bbox.width / columns:
+            titles.append(axes.set_title(lettered(index, graph.title) if count > 1 else graph.title, loc="left"))
+        if max(title.get_window_extent().width for title in titles) > TITLE_SHARE * figure.bbox.width / columns:
+            for title in titles:  # all alike
                 title.set_text(title.get_text().replace(", ", ",\n"))
         figure.align_ylabels(grid)
         legend_height = self._draw_legend(figure, page)
@@ -81,8 +82,6 @@ class Chart:
         if min((height - legend_height) / rows, page.width / columns) < SMALLEST * page.em:
             raise InputError("the plots do not fit: choose a larger figure or a smaller font")
         page.resize(figure, height)
-        layout.execute(figure)
-        figure.set_layout_engine(None)  # or saving would draw it all twice
 
     def _draw_legend(self, figure: "Figure", page: Page) -> float:
         """In as few lines as fit. Returns its height."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from engine.errors import InputError
-from engine.files.figures.page import IMAGE_PANEL, Page, lettered
+from engine.files.figures.page import HAIRLINE, IMAGE_PANEL, Page, lettered
 from engine.files.figures.panels import Panel, Subject, panel_of, pattern_of, relative, shared_region
 from engine.files.figures.sheet import GAP, Sheet
 from engine.files.figures.zoom import inset_place, most_detailed, plainest_corner, usual_side
@@ -159,10 +159,13 @@ def _show(
 
 
 def _draw_pattern(axes: "Axes", name: str, pattern: np.ndarray, aspect: float) -> None:
-    """In the middle of a black panel."""
+    """In the middle of a black panel, whose frame keeps a mask's white lines from running into the paper."""
+    from matplotlib.patches import Rectangle
+
     height, width = pattern.shape
     spare = max(round(width / aspect) - height, 0) / 2, max(round(height * aspect) - width, 0) / 2
     _show(axes, np.pad(pattern, [(math.floor(each), math.ceil(each)) for each in spare]), (0, 1))
+    axes.add_patch(Rectangle((0, 0), 1, 1, transform=axes.transAxes, fill=False, linewidth=2 * HAIRLINE))
     backing = {"facecolor": "black", "linewidth": 0, "pad": 1.5}
     axes.annotate(name, (0, 1), (3, -3), "axes fraction", "offset points", va="top", color="white", bbox=backing)
 

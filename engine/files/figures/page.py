@@ -85,6 +85,10 @@ def render(drawing: Drawing, page: Page, ending: str = ".png") -> Rendered:
         figure = Figure(dpi=page.dpi)
         FigureCanvasAgg(figure)
         drawing.draw(figure, page)
+        # A PDF and an SVG measure text differently, so they are laid out as they are saved, which draws them twice.
+        if ending == ".png" and (layout := figure.get_layout_engine()):
+            layout.execute(figure)
+            figure.set_layout_engine(None)
         figure.savefig(content := io.BytesIO(), format=ending.removeprefix("."))
     boxes = [axes.get_position() for axes in figure.axes if str(axes.get_gid()).startswith(IMAGE_PANEL)]
     panels = [(box.x0, 1 - box.y1, box.width, box.height) for box in boxes]
@@ -139,7 +143,7 @@ def _style(page: Page) -> dict[Any, Any]:
         "mathtext.cal": "sans",
         "font.size": page.font_size,
         "axes.titlesize": "medium",
-        "axes.titlepad": page.font_size / 2,
+        "axes.titlepad": 0.7 * page.font_size,  # clear of a marker on the top edge
         "axes.labelpad": page.font_size / 4,
         "axes.linewidth": HAIRLINE,
         "lines.linewidth": page.font_size / 7,

@@ -137,6 +137,20 @@ def test_every_format_has_the_size_asked_for_and_a_pdf_embeds_truetype(tmp_path)
     assert len(list(tmp_path.iterdir())) == 3
 
 
+def test_a_pdf_is_laid_out_by_its_own_measure_of_the_text():
+    line = Curve(np.array([1, 30]), np.array([1, 300]), "black")
+    chart, edges = Chart("", [Graph(Scale("x"), Scale(r"Penalty $\|Lx\|$", is_log=True), [line])]), []
+
+    class Watched:
+        def draw(self, figure, page):
+            chart.draw(figure, page)
+            label = figure.axes[0].yaxis.label
+            figure.canvas.mpl_connect("draw_event", lambda event: edges.append(label.get_window_extent(event.renderer)))
+
+    render(Watched(), Page(), ".pdf")
+    assert edges[-1].x0 >= 0
+
+
 def test_the_six_planes_mark_each_criterions_best_within_the_plane_and_the_overall_pick():
     results = workspace_of().results["pnp"]
     for k, mu0, alpha, lam in product((1, 2, 3), (1e-3, 1e-2, 1e-1), (1.2, 1.5, 1.8), (1e-5, 1e-4, 1e-3)):
@@ -169,8 +183,9 @@ def test_the_picks_table_keeps_names_as_text_and_leaves_provisional_scores_out()
     latex = as_latex(standings, "psnr")
     assert r"Result & $2$ & $0.01$ & $1.5$ & $10^{-4}$ & \textbf{33.98}" in latex and " 40.00 " in latex
     assert r"=50\% of \$a\_1\$ \& \textbackslash{}x" in latex and "55" not in latex
-    columns = len(re.search(r"\{tabular\}\{(\w+)\}", latex)[1])
-    assert {line.count(" & ") + 1 for line in latex.splitlines() if line.endswith(r"\\")} == {columns}
+    columns = len(re.search(r"\{tabular\}\{@\{\}(\w+)@", latex)[1])
+    assert {line.count(" & ") + 1 for line in latex.splitlines() if " & " in line} == {columns}
+    assert latex.count(rf"\multicolumn{{{columns}}}{{@{{}}l}}{{\emph{{PnP-HQS}}}}") == 1
 
 
 def test_the_evaluations_mark_every_pick_even_one_that_was_only_applied(tmp_path):
