@@ -15,6 +15,7 @@ from engine.records import Pick, Results, Summary
 from engine.scene import Recipe, load_scene
 from engine.settings import Settings
 from explorer.window.models import view_of
+from explorer.window.models.blur import on_black
 from explorer.window.models.protocol import Miniature
 from explorer.window.views.arranger import Arranger
 from explorer.window.views.gallery import Gallery
@@ -251,6 +252,13 @@ def test_a_streak_shows_on_black_and_a_click_enlarges_it(launch, tmp_path):
     assert share_of(user.window, kernel, spectrum) > 0.4
     user.double_click(spectrum)
     assert shown([kernel, spectrum]) == [0, 1]
+
+
+def test_a_kernels_picture_is_sized_by_what_can_be_seen_of_it():
+    streak = np.ones((1, 13))
+    estimate = np.pad(streak, 9, constant_values=0.01)
+    assert on_black(estimate).shape == on_black(streak).shape == (17, 17) and (on_black(estimate) == 1).sum() == 13
+    assert on_black(streak, least_reach=20).shape == (41, 41)
 
 
 def test_coil_maps_are_exhibited_after_the_mask():

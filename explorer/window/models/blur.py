@@ -12,6 +12,7 @@ SPECTRUM_SIDE, SPECTRUM_DECADES = 96, 3
 SPECTRUM_TIP = "What the blur leaves of each frequency, on a logarithmic scale: black is a thousandth or less"
 FINDABLE = {"": "Find it"} | {f"{shape}:{AUTO}": f"Fit: {KERNELS[shape].label}" for shape in FITTED_SHAPES}
 LEAST_REACH = 5  # of a kernel's picture, so that no blur looks like a point
+FAINT = 0.05  # of the peak
 KERNEL_SIDE = 31  # at least, so that there is room to draw
 
 
@@ -54,9 +55,18 @@ def kernel_pictures(kernel: np.ndarray) -> list[Miniature]:
     ]
 
 
-def on_black(kernel: np.ndarray) -> np.ndarray:
+def on_black(kernel: np.ndarray, least_reach: int = LEAST_REACH) -> np.ndarray:
     """With a margin, without which a straight streak or a box would be nothing but white."""
-    return _padded(kernel, max(max(kernel.shape) // 2 + 1 + max(kernel.shape) // 12, LEAST_REACH))
+    reach, whole = max(seen_reach(kernel), least_reach), max(kernel.shape) // 2
+    sheet, rim = _padded(kernel, max(reach, whole)), max(whole - reach, 0)
+    return sheet[rim : len(sheet) - rim, rim : len(sheet) - rim]
+
+
+def seen_reach(kernel: np.ndarray) -> int:
+    """From its centre to past all that can be told from black, so that an estimate's faint rim does not shrink it."""
+    seen = np.argwhere(np.abs(kernel) >= FAINT * np.abs(kernel).max())
+    reach = int(np.abs(seen - np.array(kernel.shape) // 2).max())
+    return max(reach + 1 + reach // 6, LEAST_REACH)
 
 
 def _padded(kernel: np.ndarray, half: int) -> np.ndarray:

@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QFontMetrics, QKeyEvent, QPainter, QResizeEven
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from engine.records import Proposal
-from explorer.window.models.blur import on_black
+from explorer.window.models.blur import on_black, seen_reach
 from explorer.window.views.images.pictures import thumbnail_of
 from explorer.window.views.plots.axis import number_text
 from explorer.window.widgets import theme
@@ -16,8 +16,9 @@ from explorer.window.widgets.small import plain_tip
 
 INDEX, KERNEL, IN_USE = (Qt.ItemDataRole.UserRole + number for number in range(3))
 PADDING, TEXT_INSET = 4, 3
-LEAST_SIDE, MOST_SIDE = 2.5, 14  # of a thumbnail, in line heights
+LEAST_SIDE, MOST_BRIEF_SIDE = 2.5, 14  # of a thumbnail, in line heights
 BRIEF_WIDTH, FULL_WIDTH = 4, 8  # the least of a cell, in line heights
+CLOSE = 2  # times the least error
 BRIEF_LETTERS = 9
 TEXT = Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignTop | Qt.TextFlag.TextWordWrap
 TIP = "Each kernel restored the picture with some pixels hidden, and is scored on those. Click one to try it."
@@ -78,8 +79,9 @@ class Candidates(QListWidget):
         if (tuple(proposals), won) != self._shown:
             self._shown = tuple(proposals), won
             self.clear()
+            reach = _shared_reach(proposals)
             for index in sorted(range(len(proposals)), key=lambda index: (index != won, proposals[index].error)):
-                self.addItem(self._item(proposals, index, won))
+                self.addItem(self._item(proposals, index, won, reach))
             self.updateGeometry()
             self._fit()
         self._in_use = in_use
@@ -109,7 +111,7 @@ class Candidates(QListWidget):
     def _items(self) -> list[QListWidgetItem]:
         return [self.item(row) for row in range(self.count())]
 
-    def _item(self, proposals: Sequence[Proposal], index: int, won: int | None) -> QListWidgetItem:
+    def _item(self, proposals: Sequence[Proposal], index: int, won: int | None, reach: int) -> QListWidgetItem:
         proposal, least = proposals[index], min(each.error for each in proposals)
         excess = proposal.error / least - 1 if least else 0
         standing = "Winner" if index == won else _percent(excess)
@@ -119,7 +121,7 @@ class Candidates(QListWidget):
         text = f"{_first_words(proposal.label)}\n{standing}" if self._is_brief else f"{name}\n{score}\n{standing}"
         item = QListWidgetItem(text)
         item.setData(INDEX, index)
-        item.setData(KERNEL, on_black(proposal.kernel))
+        item.setData(KERNEL, on_black(proposal.kernel, reach))
         item.setToolTip(plain_tip(f"{name}\n{score} on hidden pixels, {excess:.1%} above the least"))
         return item
 
@@ -140,16 +142,25 @@ class Candidates(QListWidget):
 
         def side_in(columns: int) -> int:
             width, rows = room.width() // columns, math.ceil(count / columns)
-            return min(width - 2 * PADDING, room.height() // rows - self._text_height(width), MOST_SIDE * line)
+            side = min(width - 2 * PADDING, room.height() // rows - self._text_height(width))
+            return min(side, MOST_BRIEF_SIDE * line) if self._is_brief else side
 
         columns = max(range(most_columns, 0, -1), key=side_in)
         width, side = max(room.width() // columns, 1), max(side_in(columns), round(LEAST_SIDE * line))
         self.setIconSize(QSize(side, side))
         self.setGridSize(QSize(width, side + self._text_height(width)))
+        spare = room.height() - math.ceil(count / columns) * self.gridSize().height()
+        self.setViewportMargins(0, 0 if self._is_brief else max(spare // 2, 0), 0, 0)
 
     def _choose(self, item: QListWidgetItem) -> None:
         if self._in_use not in (None, item.data(INDEX)):
             self.chosen.emit(item.data(INDEX))
+
+
+def _shared_reach(proposals: Sequence[Proposal]) -> int:
+    """The close rivals are drawn to one scale. A huge kernel that is far off does not shrink them."""
+    least = min((each.error for each in proposals), default=0)
+    return max((seen_reach(each.kernel) for each in proposals if each.error <= CLOSE * least), default=0)
 
 
 def _percent(excess: float) -> str:

@@ -40,7 +40,7 @@ class Layout:
     share: float | None = None  # the plots' part of the room; None is wherever the user left the divider
     sidebar: bool = True
     toolbar: bool = True
-    reason: bool = True  # the sentence and the notes under the images
+    reason: bool = True  # the warning over the images, and the sentence and the notes under them
     details: bool = True  # the picks and their parameters, in place of one slider
     control: str = ""  # in the sidebar, to draw the eye to
 

@@ -255,7 +255,7 @@ class ResultViews(QWidget):
         doubt = finding.warning if finding and finding.tried is None else ""
         warning = " ".join(filter(None, (doubt, summary.warning if summary else "")))
         self.warning.setText(warning and f"Warning: {warning}")
-        self.warning.setVisible(bool(warning))
+        self.warning.setVisible(bool(warning) and self.arranger.layout.reason)  # a lesson may mean it to fail
         sentences = [finding.sentence] if finding and not doubt else []
         if summary and (self.arranger.layout.details or not any(sentences)):
             sentences += [] if warning else [summary.reason]  # beside a warning it would only reassure

@@ -21,7 +21,7 @@ GRIP = 10  # how near, in screen pixels, the pointer must be to take hold of a h
 SELECTING = "Drag a box, or press Enter"
 ZOOM_STEP = 1.5
 FLAW = QColor("#ff1fd2")
-SMOOTH_UNTIL = 6  # screen pixels for each of the image; from there on each shows as a square
+SMOOTH_UNTIL = 6  # screen pixels for each of the image; zoomed in that far, each shows as a square
 PATTERN_SAMPLES = 3  # averaged across each screen pixel
 SMALLEST_MARK = 3  # in screen pixels, so that one flawed pixel of a large image shows
 
@@ -96,9 +96,8 @@ class Canvas(QWidget):
         previous, self._rendered = self._rendered, {}
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), QColor(theme.current().backdrop))
-            painter.setRenderHint(
-                QPainter.RenderHint.SmoothPixmapTransform, not self.is_pattern and self.scale < SMOOTH_UNTIL
-            )
+            shows_pixels = self.is_pattern or (self.lens.zoom > 1 and self.scale >= SMOOTH_UNTIL)
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, not shows_pixels)
             divide = round(self._wipe_x()) if self.beyond else 0
             left, right = self.rect().adjusted(0, 0, divide - self.width(), 0), self.rect().adjusted(divide, 0, 0, 0)
             for pictures, side in ((self.beyond, left), (self.layers, right)):

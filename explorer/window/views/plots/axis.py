@@ -14,6 +14,7 @@ import pyqtgraph as pg
 from explorer.window.widgets import theme
 
 LABEL_GAP = 3
+ENTRY_GAP = 10  # between one of a legend's names and the next one's line
 LEGEND_ROW = 1  # of a PlotItem's layout, where a top axis would be
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
@@ -117,6 +118,8 @@ class Plot(pg.PlotItem):
             self._legend_for = wanted
             for rows in range(1, len(legend.items) + 1):
                 legend.setColumnCount(math.ceil(len(legend.items) / rows))
+                for label_column in range(1, legend.layout.columnCount() - 1, 2):
+                    legend.layout.setColumnSpacing(label_column, ENTRY_GAP)
                 legend.layout.activate()
                 legend.resize(legend.layout.effectiveSizeHint(Qt.SizeHint.MinimumSize))
                 if legend.width() <= self.width():
