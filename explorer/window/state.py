@@ -1,6 +1,6 @@
 """The one home of everything that the window shows. Panels and views follow its signals."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -145,13 +145,14 @@ class State(QObject):
         self.tuned_with[settings.method] = settings
         self.results_changed.emit()
 
-    def absorb(self, method: Method, updates: Iterable[Update], new_work: bool = True) -> None:
+    def absorb(self, method: Method, updates: Sequence[Update], new_work: bool = True) -> None:
         """What only fills in the plots is not `new_work`, and is not worth a question on closing."""
         results = self.results.setdefault(method, Results())
         for update in updates:
             results.absorb(update)
-        self.revision += new_work
-        self.results_changed.emit()
+        if any(map(_has_news, updates)):  # mere progress is not worth a redraw of every view
+            self.revision += new_work
+            self.results_changed.emit()
 
     def absorb_search(self, updates: list[Update]) -> None:
         """What a search for the kernel has to show so far."""
@@ -330,6 +331,10 @@ class State(QObject):
         self.scene_changed.emit()
         self.settings_changed.emit()
         self.results_changed.emit()
+
+
+def _has_news(update: Update) -> bool:
+    return bool(update.evaluations or update.picks or update.summary or update.finished)
 
 
 def _without_run(work: SliceWork, method: Method) -> SliceWork:

@@ -39,6 +39,7 @@ def launch(qapp, no_leaks, monkeypatch):
     if not qapp.styleSheet():
         theme.apply(dark=False)
     monkeypatch.setattr("explorer.window.workers.runner.CALM_MS", 30)
+    monkeypatch.setattr("explorer.window.workers.runner.WAITING_MS", 20)
     monkeypatch.setattr("explorer.window.workers.runner.BACKGROUND_DELAY_MS", 30)
     monkeypatch.setattr("explorer.window.views.plots.figure.SECOND_CLICK_MS", 10)
     windows = []

@@ -50,7 +50,8 @@ class Sharpness(QFrame):
             self.views.runner.requests.stop()
             self.views.look_at((self.state.settings.method, "result"))
         elif picked := self._picked:
-            self.views.runner.try_parameters(parameters_at(self.slider.value(), picked), whole=True)
+            parameters, in_view = parameters_at(self.slider.value(), picked), self.views.images.zoomed_part
+            self.views.runner.try_parameters(parameters, whole=True, first=in_view)
 
     def _reflect(self) -> None:
         """It stands where the image on show lies, unless the user is moving it or waiting for it."""

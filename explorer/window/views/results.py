@@ -195,7 +195,7 @@ class ResultViews(QWidget):
 
     def _follow_runner(self) -> None:
         if self.runner.main.busy or self.runner.requests.busy:
-            self.images.set_absence("Computing…")
+            self.images.set_absence("Computing…", is_awaiting=True)
         else:
             self.images.set_absence(
                 f"Press Tune to {'find the blur and undo it' if self._lacks_kernel else 'reconstruct'}"

@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from engine.files.workspace import Pin, Run
 from engine.finding.job import find_model
 from engine.methods.picks import scored
+from engine.methods.regions import choose_region
+from engine.models import model_of
+from engine.problem import Region
 from engine.records import Evaluation, Job, Pick, Results, Update
 from engine.scene import Scene
 from engine.settings import Parameters, Settings
@@ -69,13 +72,15 @@ def image_of(run: Run, name: str, pick: Pick, whole: bool = False) -> Job:
         yield Update(update.activity, update.fraction, picks=picks)
 
 
-def try_parameters(run: Run, parameters: Parameters, known: Evaluation | None, name: str, whole: bool) -> Job:
+def try_parameters(
+    run: Run, parameters: Parameters, known: Evaluation | None, name: str, whole: bool, first: Region | None = None
+) -> Job:
     """A pick made by hand. It has its criteria only if they are `known`."""
-    made = Results()
-    first = (
-        restore(run, parameters, name) if known is None else image_of(run, name, Pick(replace(known, stage="manual")))
+    made, near = Results(), _centred_on(run, first)
+    part = (
+        restore(near, parameters, name) if known is None else image_of(near, name, Pick(replace(known, stage="manual")))
     )
-    for update in first:
+    for update in part:
         made.absorb(update)
         yield update
     if whole and made.picks[name].region:
@@ -101,6 +106,15 @@ def fill_in(run: Run, plots: Sequence[PlotRequest]) -> Job:
     for update in in_order():
         results.absorb(update)
         yield update
+
+
+def _centred_on(run: Run, region: Region | None) -> Run:
+    """With `region` in place of a large image's tuning region. Scores stay on that, or they would not compare."""
+    scene, settings, results = run
+    if region is None or scene.truth is not None or results.summary is None or results.region is None:
+        return run
+    summary = replace(results.summary, region=choose_region(model_of(scene.problem), region))
+    return Run(scene, settings, replace(results, summary=summary))
 
 
 def scored_pins(pins: dict[str, Pin]) -> Iterator[tuple[str, Pin]]:

@@ -14,6 +14,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from engine.files.workspace import Pin, Run
 from engine.finding.job import needs_finding
+from engine.problem import Region
 from engine.records import Frame, Pick, Results, Update
 from engine.scene import Scene
 from engine.settings import Method, Parameters, Settings
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 CALM_MS = 700  # between redraws during a search: each takes a core from it for some 30 ms
 FORMING_MS = 120  # likewise while a kernel forms, which is worth watching
+WAITING_MS = 150  # until it has something to show
 BACKGROUND_DELAY_MS = 300  # so that the background does not start up between two moves of a slider
 
 
@@ -174,10 +176,12 @@ class Runner(QObject):
         else:
             self.tune()
 
-    def try_parameters(self, parameters: Parameters, name: str = "manual", whole: bool = False) -> None:
+    def try_parameters(
+        self, parameters: Parameters, name: str = "manual", whole: bool = False, first: Region | None = None
+    ) -> None:
         """The image comes first. Its criteria follow in the background, unless a search or a plot has them.
 
-        Of a large image only the tuning region is restored, and with `whole` then all of it.
+        Of a large image only `first` is restored, or else the tuning region; and with `whole` then all of it.
         """
         self.background.stop()  # what it has found must arrive before the pick is replaced
         method, key = parameters.method, (parameters.method, name)
@@ -185,7 +189,7 @@ class Runner(QObject):
         known = next((each for each in reversed(run.results.evaluations) if each.parameters == parameters), None)
         self.state.dismiss_error()
         self.show.emit(key)
-        work = partial(jobs.try_parameters, run, parameters, known, name, whole)
+        work = partial(jobs.try_parameters, run, parameters, known, name, whole, first)
         self.requests.run(work, partial(self._absorb, self.requests, method), partial(self._judge_later, key))
 
     def want_image(self, key: PickKey) -> None:
@@ -271,6 +275,7 @@ class Runner(QObject):
         self.searching = method
         work = partial(jobs.tune, self.state.scene, settings, resume)
         self.main.run(work, partial(self._absorb, self.main, method), conclude)
+        self.main.deliver_every(WAITING_MS)  # a quick search is then drawn once
 
     def _run_for(self, key: PickKey) -> Run:
         """A copy, for another thread, of what makes one more candidate comparable with the pick `key`."""
@@ -286,9 +291,11 @@ class Runner(QObject):
 
     def _absorb(self, worker: CallbackWorker, method: Method, updates: list[Update]) -> None:
         self.state.absorb(method, updates, new_work=worker is self.main)
-        if worker is not self.requests and self.state.pick((method, "result")):
-            worker.deliver_every(CALM_MS)
-            self.state.end_search()
+        if worker is not self.requests:
+            has_result = self.state.pick((method, "result")) is not None
+            worker.deliver_every(CALM_MS if has_result or self.state.results[method].evaluations else WAITING_MS)
+            if has_result:
+                self.state.end_search()
         self._report(worker, updates)
 
     def _absorb_slices(self, updates: list["StackUpdate"]) -> None:

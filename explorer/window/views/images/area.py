@@ -22,6 +22,7 @@ from explorer.window.widgets import theme
 from explorer.window.widgets.tools import Tool
 
 COMPONENTS: dict[Component, str] = {"magnitude": "Magnitude", "phase": "Phase", "kspace": "k-space"}
+ZOOMED_FROM, LARGEST_PART = 2, 512  # times the fitted size, and pixels a side
 HELP = "In an image, scroll or press + and − to zoom, 0 to fit, and drag to pan. The right button drags the contrast."
 REGION_TIP = "Drag a box around the part that matters, such as a moving car: the blur is found and tuned there"
 FLAWS_TIP = "Mark the measured pixels that were left out as hot, dead or blank"
@@ -53,6 +54,7 @@ class ImageArea(QWidget):
         self._region: Region | None = None
         self._is_region_chosen = False
         self._absence = "Press Tune to reconstruct"  # what the middle pane says while it has nothing to show
+        self._is_awaiting = False  # whether that is being computed
         self._forming: Forming | None = None
         self._build()
         self._connect()
@@ -67,6 +69,15 @@ class ImageArea(QWidget):
     def magnification(self) -> float:
         """The screen's pixels for each of the image's."""
         return self.grid.leading.scale * self.devicePixelRatioF()
+
+    @property
+    def zoomed_part(self) -> Region | None:
+        """What the user has zoomed in on, or the middle of it. None if most of the image is in view."""
+        canvas = self.grid.leading
+        if self.lens.zoom < ZOOMED_FROM:
+            return None
+        height, width = (min(round(side / canvas.scale), LARGEST_PART) for side in (canvas.height(), canvas.width()))
+        return Region(round(canvas.centre.y() - height / 2), round(canvas.centre.x() - width / 2), height, width)
 
     @property
     def _reference(self) -> PaneContent:
@@ -86,9 +97,9 @@ class ImageArea(QWidget):
             self.grid.arrange(layout.images, layout.wipe)
             self.refresh()
 
-    def set_absence(self, text: str) -> None:
-        if text != self._absence:
-            self._absence = text
+    def set_absence(self, text: str, is_awaiting: bool = False) -> None:
+        if (text, is_awaiting) != (self._absence, self._is_awaiting):
+            self._absence, self._is_awaiting = text, is_awaiting
             self.refresh()
 
     def set_forming(self, forming: Forming | None) -> None:
@@ -192,7 +203,11 @@ class ImageArea(QWidget):
         self.pin.setEnabled(entry is not None and entry.pick.image is not None and self._preview is None)
         iterates = entry is not None and "iterations" in entry.pick.evaluation.parameters.columns()
         self.iterations.setEnabled(frame is not None or iterates)
-        self._ask_for_images(self.shown, choice, self._reference if choice == "difference" else None)
+        # An entry that only stands in for an awaited one is not worth the time that it would take from that.
+        is_stand_in = self._is_awaiting and self.shown != self._wish
+        self._ask_for_images(
+            None if is_stand_in else self.shown, choice, self._reference if choice == "difference" else None
+        )
 
     def _offer_flaws(self, flawed: np.ndarray | None) -> None:
         count = 0 if flawed is None else np.count_nonzero(flawed)

@@ -1,0 +1,59 @@
+"""While a result is awaited, the window spends nothing on what would delay it."""
+
+import threading
+
+from PySide6.QtCore import QPointF
+
+from engine.methods.tikhonov.parameters import TikhonovParameters
+from engine.records import Evaluation, Pick, Update
+from explorer.window.workers import jobs, runner
+from tests.explorer.driver import pause, wait_until, write_case
+
+
+def test_a_search_without_a_picture_is_redrawn_calmly_and_restores_no_other_pick(user, monkeypatch):
+    evaluation, release, paces = Evaluation(TikhonovParameters((0.1,), ("gradient",)), {}), threading.Event(), []
+
+    def tune(*_):
+        yield Update("Sweeping λ", 0.5, (evaluation,), picks={"gcv": Pick(evaluation)})
+        release.wait(10)
+
+    monkeypatch.setattr(jobs, "tune", tune)
+    monkeypatch.setattr(user.runner.main, "deliver_every", paces.append)
+    user.state.configure(method="tikhonov", search="auto")
+    user.click(user.buttons["tune"])
+    wait_until(lambda: user.results.picks)
+    pause(30)
+    assert paces[-1] == runner.CALM_MS and not user.runner.requests.busy and user.results.picks["gcv"].image is None
+    user.runner.stop()
+    release.set()
+
+
+def test_mere_progress_redraws_nothing(user):
+    redraws = []
+    user.state.results_changed.connect(lambda: redraws.append(user.results.passes))
+    user.state.absorb("pnp", [Update("Reconstructing", 0.5, passes=3)])
+    user.state.absorb("pnp", [Update("Done", 1, finished=True)])
+    assert redraws == [3]
+
+
+def test_the_slider_restores_what_is_zoomed_in_on_before_the_rest(launch, tmp_path, monkeypatch):
+    monkeypatch.setattr("engine.methods.regions.REGION_SIDE", 32)
+    photo, kernel, _ = write_case(tmp_path, side=96)
+    user = launch(photo)
+    user.drop(kernel, on=user.window.operator)
+    user.loaded()
+    user.state.configure(method="tikhonov", search="manual", parameters=TikhonovParameters((0.1,), ("gradient",)))
+    user.runner.fill_in = lambda method: None
+    user.tune()
+    covered, absorb = [], user.state.absorb
+
+    def noting(method, updates, new_work):
+        covered.extend(update.picks["manual"].region for update in updates if "manual" in update.picks)
+        absorb(method, updates, new_work)
+
+    monkeypatch.setattr(user.state, "absorb", noting)
+    user.images.lens.look(QPointF(96, 96), 4)
+    user.slide(user.window.sidebar.sharpness.slider, 1.0)
+    wait_until(lambda: None in covered, 20)
+    first = covered[0]
+    assert first != user.results.region and (first.top + first.height, first.left + first.width) == (96, 96)
