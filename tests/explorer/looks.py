@@ -31,7 +31,8 @@ def share_of(window, *widgets):
 def cut_off(root):
     """The texts on show that are elided, squeezed, or partly outside what holds them."""
     found = []
-    pause(20)  # layouts settle over several turns of the event loop
+    for _ in range(5):  # layouts settle over several turns of the event loop, and on a busy machine a pause is one
+        pause(4)
     for widget in root.findChildren(QWidget):
         text = _text(widget) if widget.isVisible() else ""
         if text and not (_fits(widget) and _is_inside_its_parents(widget)):
