@@ -10,7 +10,7 @@ from explorer.window.widgets import theme
 from explorer.window.widgets.fields import Card, label
 
 # In line heights.
-LEAST_WIDTH, PRESENTATION_WIDTH = 19.8, 17.5
+LEAST_WIDTH, PRESENTATION_WIDTH = 20.1, 17.5
 SCROLL_DELAY_MS = 30
 
 

@@ -87,6 +87,12 @@ class ImageArea(QWidget):
         return "measured" if self._maker.truth is None else "truth"
 
     @property
+    def _listed(self) -> dict[PaneContent, tuple[str, str]]:
+        """Without the plots that it refers to, the manual pick's cross would pass for a close button."""
+        unmarked = () if self._layout.details else ("manual",)
+        return {key: (each.label, "" if each.mark in unmarked else each.mark) for key, each in self._entries.items()}
+
+    @property
     def _iterated(self) -> Region | None:
         """Where the iterations lie in a large image. The box on show may have been moved since they were tuned."""
         return (self._entries[self.shown].tuned_on if self.shown else None) or self._region
@@ -190,9 +196,7 @@ class ImageArea(QWidget):
         self.panes = [left, middle, self._right(choice, left, middle, measured)]
         self.slow.settle()
 
-        listed: dict[PaneContent, tuple[str, str]] = {
-            key: (entry.label, entry.mark) for key, entry in self._entries.items()
-        }
+        listed = self._listed
         if frame or self._forming or self._preview or self.shown is None:
             self.choosers[1].offer({"": (middle.title, ""), **listed}, "")
         else:
@@ -308,9 +312,7 @@ class ImageArea(QWidget):
     def _comparisons(self, scrubbing: bool) -> dict[PaneContent, tuple[str, str]]:
         images: dict[PaneContent, tuple[str, str]] = {} if self._maker.truth is None else {"truth": ("Truth", "")}
         images |= {"measured": ("Measured", "")}
-        entries: dict[PaneContent, tuple[str, str]] = {
-            key: (entry.label, entry.mark) for key, entry in self._entries.items()
-        }
+        entries = self._listed
         images["difference"] = f"Difference from {(images | entries)[self._reference][0]}", ""
         images["residual"] = "Residual y − A x", ""
         if scrubbing:

@@ -10,6 +10,7 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QImage
 
+from engine.models.tones import SRGB
 from engine.problem import Region
 
 Levels = tuple[float, float]
@@ -45,15 +46,13 @@ class Picture:
 
     def with_brightness(self, grey: np.ndarray, region: Region) -> "Picture":
         """The part inside `region`, in its own colours but as light as `grey`, which may have fewer pixels."""
-        from engine.estimation.compression import LUMA  # its module would delay the launch
-
         part = self.within(region)
 
         def read(rows: slice, columns: slice) -> np.ndarray:
             down = np.arange(region.height)[rows] * grey.shape[0] // region.height
             across = np.arange(region.width)[columns] * grey.shape[1] // region.width
             values, brightness = part.read(rows, columns), grey[down][:, across]
-            return brightness if values.ndim == 2 else values + (brightness - values @ LUMA)[..., None]
+            return brightness if values.ndim == 2 else values + (brightness - _grey_like(values, brightness))[..., None]
 
         return replace(part, read=read)
 
@@ -150,6 +149,19 @@ def overlap(a: Region, b: Region) -> Region | None:
     height = min(a.top + a.height, b.top + b.height) - top
     width = min(a.left + a.width, b.left + b.width) - left
     return Region(top, left, height, width) if height > 0 and width > 0 else None
+
+
+def _grey_like(colours: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """The colours mixed as stored or in linear light, whichever `wanted` was made from. The other would tint it."""
+    from engine.estimation.compression import LUMA  # its module would delay the launch
+
+    weights, few = LUMA.astype(np.float32), np.s_[::8, ::8]
+
+    def mixed(values: np.ndarray, is_linear: bool) -> np.ndarray:
+        return SRGB.encoded(SRGB.decoded(values) @ weights) if is_linear else values @ weights
+
+    stored, linear = (np.nansum(np.abs(mixed(colours[few], each) - wanted[few])) for each in (False, True))
+    return mixed(colours, linear < stored)
 
 
 def _shifted(part: slice, offset: int, length: int) -> slice:
