@@ -27,6 +27,7 @@ from explorer.window.widgets.preferences import recall, remember
 from explorer.window.workers.loader import SceneLoader
 
 FIRST_SIZE = (1280, 800)
+PANEL_SHARE = 0.3  # of the width, for drawing
 
 
 class Window(QMainWindow):
@@ -163,7 +164,8 @@ class Window(QMainWindow):
         self.views.arranger.restore()
         self.sidebar.set_displaced(True)
         columns.insertWidget(0, panel)
-        columns.setSizes([panel.minimumWidth(), sizes[0], sum(sizes) - panel.minimumWidth()])
+        width = max(panel.minimumWidth(), round(PANEL_SHARE * self.width()))
+        columns.setSizes([width, sizes[0], sum(sizes) - width])
         panel.show()
         panel.setFocus()
 

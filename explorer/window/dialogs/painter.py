@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QKeySequence, QMouseEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtGui import QColor, QKeyEvent, QKeySequence, QMouseEvent, QPainter, QPaintEvent, QPen, QResizeEvent
 from PySide6.QtWidgets import (
     QComboBox,
     QDialog,
@@ -69,6 +69,10 @@ class Sheet(QWidget):
         self._begin()
         self.ink[:] = 0
         self.changed.emit()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """No taller than the drawing, so that its tools stay next to it."""
+        self.setMaximumHeight(max(self.width() * self.ink.shape[0] // self.ink.shape[1], self.minimumHeight()))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._begin()
@@ -200,6 +204,7 @@ class PainterDialog(QDialog):
         column.addWidget(row(self.undo, self.redo, self.clear, self.save))
         column.addWidget(self.status)
         column.addWidget(self.buttons)
+        column.addStretch()
         self.brush_shape.setVisible(self.drawing.offers_lines)
         self.setMinimumWidth(LINES_WIDE * self.fontMetrics().height())
 

@@ -8,7 +8,7 @@ from engine.problem import BlurProblem
 from engine.reading.sources import AUTO
 from explorer.window.models.protocol import Drawing, Miniature, ModelView, RowProblem
 
-SPECTRUM_SIDE, SPECTRUM_DECADES = 96, 3
+SPECTRUM_SIDE, LARGE_SPECTRUM_SIDE, SPECTRUM_DECADES = 96, 256, 3
 SPECTRUM_TIP = "What the blur leaves of each frequency, on a logarithmic scale: black is a thousandth or less"
 FINDABLE = {"": "Find it"} | {f"{shape}:{AUTO}": f"Fit: {KERNELS[shape].label}" for shape in FITTED_SHAPES}
 LEAST_REACH = 5  # of a kernel's picture, so that no blur looks like a point
@@ -40,14 +40,17 @@ class BlurView(ModelView[BlurProblem]):
     def miniatures(self, problem: BlurProblem) -> list[Miniature]:
         return kernel_pictures(problem.kernel)
 
+    def exhibits(self, problem: BlurProblem) -> list[Miniature]:
+        return kernel_pictures(problem.kernel, LARGE_SPECTRUM_SIDE)
+
     def row_problem(self, problem: BlurProblem) -> RowProblem:
         from engine.tikhonov.matrices import row_as_signal
 
         return lambda row, sigma, lam: row_as_signal(row, problem.kernel, sigma, lam)
 
 
-def kernel_pictures(kernel: np.ndarray) -> list[Miniature]:
-    side = max(SPECTRUM_SIDE, *kernel.shape)
+def kernel_pictures(kernel: np.ndarray, spectrum_side: int = SPECTRUM_SIDE) -> list[Miniature]:
+    side = max(spectrum_side, *kernel.shape)
     gain = np.abs(np.fft.fftshift(np.fft.fft2(kernel, (side, side))))
     return [
         Miniature(on_black(kernel), "Kernel", f"The blur kernel, {kernel.shape[1]} × {kernel.shape[0]} pixels"),

@@ -45,6 +45,7 @@ class SliceBar(QWidget):
         self.axes: dict[str, AxisSlider] = {}
         self._sizes: dict[str, int] = {}
         self.count = label(role="muted", wrap=False)
+        self.count.setContentsMargins(0, 0, 12, 0)  # or it would read as the box's label
         self.tune_each = check_box(
             "Tune each", "Search on every slice. Otherwise a few are tuned, which is far quicker."
         )

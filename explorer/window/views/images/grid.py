@@ -17,7 +17,6 @@ TIPS = ("What was measured", "The result to show", "What to compare the result w
 NAMES = ("Measurement", "Result", "Comparison")
 INSET = 8  # of a heading that lies on its picture
 LEAST_LINES = 9
-LEAST_WIPED_LINES = 44  # the width that two headings need
 PROFILE_PART = 0.36  # of the width
 
 
@@ -101,8 +100,11 @@ class PaneGrid(QWidget):
             self.captions[index].setGeometry(cell.adjusted(0, cell.height() - foot, 0, 0))
 
     def _place_wiped(self, room: QRect) -> None:
-        line, (height, width) = self.fontMetrics().height(), self.lens.shape
-        spare = max(room.width() - max(room.height() * width // height, LEAST_WIPED_LINES * line), 0) // 2
+        (height, width), line = self.lens.shape, self.fontMetrics().height()
+        captioned = any(self.captions[index].text() for index in self.order)
+        covered = (room.height() - line * captioned) * width // height
+        headings = 2 * max(self.choosers[index].sizeHint().width() + 2 * INSET + 1 for index in self.order)
+        spare = max(room.width() - max(covered, headings), 0) // 2
         middle = room.width() // 2  # the headings and captions keep close to a narrow picture
         halves = [room.adjusted(spare, 0, -middle, 0), room.adjusted(middle, 0, -spare, 0)]
         longest = max(self.fontMetrics().horizontalAdvance(self.captions[index].text()) for index in self.order)

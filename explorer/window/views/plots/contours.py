@@ -17,7 +17,7 @@ from explorer.window.views.plots.axis import number_text
 from explorer.window.widgets import theme
 
 Label = tuple[str, np.ndarray, QColor]  # a level's number, the points of its line, and the band inside it
-DOT = QPointF(2, 2)
+DOT = QPointF(3, 3)
 LABEL_PLACES = sorted(np.linspace(0, 1, 16), key=lambda part: abs(part - 0.5))  # along a line, in the order tried
 
 

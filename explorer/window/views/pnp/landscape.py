@@ -51,6 +51,7 @@ class Planes(Figure):
         self._node: tuple[PlanePlot, int, int] | None = None
         self._chosen: PnpParameters | None = None  # at that node
         self.ci.setSpacing(4)
+        self.ci.layout.setHorizontalSpacing(10)  # or a marker on the rim would seem to belong to the key
         self.ci.setContentsMargins(4, 6, 2, 2)
         self.scene().sigMouseMoved.connect(self._hover)
         self.clicked.connect(self._click)

@@ -106,7 +106,9 @@ class PlanePlot(Plot):
         if self.contours.shapes or bands is None:
             points = np.unique(self._points(tried[-MOST_DOTS:]), axis=0)
             self.contours.dots = [QPointF(*point) for point in points]
-            self.dots.setData(pos=points, size=self._size // 4 + 1, pen=None, brush=theme.current().text)
+            self.dots.setData(
+                pos=points, size=self._size // 4 + 3, pen=theme.current().surface, brush=theme.current().text
+            )
             return
         dots = [
             each for each in (*tried, *self.plane.points.values()) if math.isfinite(each.values.get(value, math.nan))
