@@ -324,7 +324,7 @@ def test_the_table_announces_the_users_choices_only(qtbot, table):
     assert chosen.args == unpinned.args == compared.args == [("pin", "<i>mine")]
 
 
-@pytest.mark.parametrize("brightness", [0.338, 0.465], ids=["stored", "linear"])
+@pytest.mark.parametrize("brightness", [0.338, 0.477], ids=["stored", "linear"])
 def test_a_forming_picture_that_has_not_changed_keeps_its_colour(brightness):
     red = np.full((8, 8, 3), (0.8, 0.15, 0.1), np.float32)
     forming = Picture.of(red).with_brightness(np.full((4, 4), brightness), Region(0, 0, 8, 8))

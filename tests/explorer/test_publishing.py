@@ -106,7 +106,7 @@ def test_plots_tables_and_the_report_are_exported(scored, tmp_path):
     rows = list(csv.DictReader(io.StringIO((tmp_path / "all.csv").read_text("utf-8-sig"))))
     assert len(rows) == len(results.evaluations)
     assert sorted(" ".join(row["picked_by"] for row in rows).split()) == sorted(results.picks)
-    assert "& Oracle &" in (tmp_path / "picks.tex").read_text("utf-8")
+    assert "  Oracle & " in (tmp_path / "picks.tex").read_text("utf-8")
     page = (tmp_path / "page.html").read_text("utf-8")
     assert "pnp-explorer tune" in page and "Side by side: Truth; Measured; PnP" in page and "iteration" in page
 
