@@ -28,7 +28,7 @@ class ManualEditor(QWidget):
             "alpha": Dial(Number("α, by which the penalty grows each iteration", 0.1, 100, 0.05), (1, 3)),
             "lam": Dial(Number("λ, the weight of the denoiser: more is smoother", tiny, huge, factor=1.25)),
         }
-        self.turning = check_box("Turning", "Flip and turn the image differently for each denoising")
+        self.turning = check_box("Flip and turn", "Flip and turn the image differently for each denoising")
         self.dpir = button("DPIR preset", "DPIR's hand-tuned schedule for this noise level", self._use_dpir)
         self._settling = QTimer(self, singleShot=True, interval=SETTLE_MS)
         form = Form(self)

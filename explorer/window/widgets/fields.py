@@ -75,6 +75,8 @@ class Select(QComboBox):
 class Number(QDoubleSpinBox):
     """Takes 3e-6 and 0,5 as well as 0.5. With a `factor`, the arrows multiply."""
 
+    has_small_values = False  # such as 0.0001172, which needs a wider field
+
     def __init__(
         self, tip: str, low: float, high: float, step: float = 1, integer: bool = False, factor: float | None = None
     ) -> None:
@@ -120,7 +122,8 @@ class Number(QDoubleSpinBox):
             self.setValue(self.value() * self._factor**steps)
 
     def sizeHint(self) -> QSize:
-        return QSize(self.fontMetrics().horizontalAdvance("0.000e-00") + 14, super().sizeHint().height())
+        widest = "0.00000000" if self.has_small_values else "0.000e-00"
+        return QSize(self.fontMetrics().horizontalAdvance(widest) + 14, super().sizeHint().height())
 
     def minimumSizeHint(self) -> QSize:
         return QSize(self.sizeHint().width() * 2 // 3, self.sizeHint().height())
@@ -150,6 +153,7 @@ class Dial(QWidget):
         self.slider.setPageStep(20)
         self.slider.setFocusPolicy(Qt.FocusPolicy.ClickFocus)  # the number's arrows serve the keyboard
         number.setButtonSymbols(Number.ButtonSymbols.NoButtons)
+        number.has_small_values = 0 < self.span[0] < 1e-3
         _fill(self, self.slider, number, stretch=0)
         self.slider.valueChanged.connect(self._dragged)
         number.valueChanged.connect(self.chosen)
