@@ -141,7 +141,12 @@ def test_6_gcv_does_worse_than_the_measurement_and_held_out_error_better(teacher
 
 def test_7_one_learned_lambda_needs_few_examples_and_follows_the_noise(teacher):
     teacher.begin(7)
-    assert teacher.facts["excess"] < 0.05
+    excess = teacher.performer.learning.plots["errors"]
+    training, validation = (
+        bars.opts["height"] for bars in excess.plot.vb.addedItems if "height" in getattr(bars, "opts", ())
+    )
+    assert validation[0] == pytest.approx(100 * teacher.facts["excess"], abs=0.06) and validation[0] < 5
+    assert training[1] < 0 < validation[0] < validation[1]  # the free filter fits its own examples too well
     teacher.turn()
     assert teacher.facts["excess_from_one"] < 0.1 and teacher.facts["filter_excess_from_one"] > 1
     teacher.turn()

@@ -134,8 +134,8 @@ def test_learning_saving_loading_and_applying(teacher, dialog, tmp_path):
     learn(teacher, dialog)
     for figure in (dialog.boxes, dialog.growth):
         figure.refresh()
-    assert len(dialog.boxes.plot.vb.addedItems) == 6 * 2 * 3  # methods, sets, and the parts of a box
-    assert [item.xData[-1] for item in dialog.growth.plot.listDataItems()] == [12, 12]
+    assert len(dialog.boxes.plot.vb.addedItems) == 6 * (3 + 1)  # methods, each with a box and dots for 4 examples
+    assert [item.xData[-1] for item in dialog.growth.plot.listDataItems()] == [12, 12, 12]
     parameters = dialog.learned.parameters
     teacher.click(dialog.save)
     teacher.choose_file(tmp_path / "mine.json")

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QStackedWidget
 from engine.methods.tikhonov.parameters import TikhonovParameters
 from engine.scene import Scene
 from explorer.window.state import State
-from explorer.window.views.tikhonov.learning import ROTATIONS, Boxes, Growth, other_photographs
+from explorer.window.views.tikhonov.learning import BEST, ROTATIONS, Excess, Growth, other_photographs
 from explorer.window.workers.worker import CallbackWorker
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ class Learning(QStackedWidget):
     def __init__(self, state: State) -> None:
         super().__init__()
         self.state = state
-        self.plots = {"errors": Boxes(), "examples": Growth()}
+        self.plots = {"errors": Excess(), "examples": Growth()}
         self.worker = CallbackWorker(self, state.complain)
         self.report: Report | None = None
         self._learned_for: tuple[Scene, tuple[str, ...]] | None = None
@@ -57,7 +57,7 @@ class Learning(QStackedWidget):
         report, parameters = self.report, self.parameters
         if report is None or parameters is None or not report.curve:
             return {}
-        best = float(report.outcomes["best per image"].validation.mean())
+        best = float(report.outcomes[BEST].validation.mean())
         (from_one, filter_from_one), (from_all, _) = (report.curve[end(report.curve)].values() for end in (min, max))
         errors = {"excess": from_all, "excess_from_one": from_one, "filter_excess_from_one": filter_from_one}
         excesses = {name: round(max(error / best - 1, 0), 3) for name, error in errors.items()}

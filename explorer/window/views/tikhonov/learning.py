@@ -1,10 +1,12 @@
-"""How the learned methods compare: box plots of their errors, and error against the amount of training."""
+"""How the learned methods compare: their errors, and error against the amount of training."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QApplication
 
 # isort: split
 import pyqtgraph as pg
@@ -17,6 +19,9 @@ if TYPE_CHECKING:
     from engine.tikhonov.learning import Report
 
 BOX_HEIGHT = 0.32  # of the distance between methods
+BAR_WIDTH = 0.34  # likewise
+FEWEST_FOR_A_BOX = 8  # examples; the quartiles of fewer say little, and those of one image's rotations make a sliver
+BEST = "best per image"
 ROTATIONS = 4  # of each sharp image, unless the user says otherwise
 SETS = ("training", "validation")
 PLAIN = {
@@ -24,7 +29,7 @@ PLAIN = {
     "opt-error": "Free filter",
     "GCV": "GCV for each image",
     "GCV-multi": "GCV for each image",
-    "best per image": "Best λ for each image",
+    BEST: "Best λ for each image",
     "opt-Tik-SVD": "Learned λ, SVD",
     "opt-Tik-GSVD": "Learned λ, GSVD",
     "opt-error-SVD": "Free filter, SVD",
@@ -45,6 +50,11 @@ def other_photographs(source: str) -> tuple[str, ...]:
     return tuple(sample for sample in PHOTOGRAPHS if sample != source)
 
 
+def _swatch(colour: QColor) -> pg.ScatterPlotItem:
+    """For a legend."""
+    return pg.ScatterPlotItem(symbol="s", size=13, pen=None, brush=colour)
+
+
 class _Reporting(Figure):
     def __init__(self, name: str, waiting: str = "") -> None:
         super().__init__(name)
@@ -61,7 +71,9 @@ class Boxes(_Reporting):
 
     def __init__(self, waiting: str = "Each method's training and validation errors appear here.") -> None:
         super().__init__("Errors per method", waiting)
-        self.setToolTip("Each box spans the middle half of the examples, with a line at the median")
+        self.setToolTip(
+            "Each box spans the middle half of the examples, with a line at the median. A dot is one example"
+        )
 
     def build(self) -> Iterator[None]:
         self.plot = self.add_plot(0, 0, "Error of each example", "Loss, relative to the sharp signal's", log_x=True)
@@ -79,12 +91,19 @@ class Boxes(_Reporting):
         self.plot.setYRange(-0.6, len(outcomes) - 0.4, padding=0)
         for index, name in enumerate(SETS):
             colour = theme.series(index)
-            self.legend.addItem(pg.BarGraphItem(x=[0], height=[0], width=0, brush=colour), name.capitalize())
+            self.legend.addItem(_swatch(colour), name.capitalize())
             for place, outcome in enumerate(outcomes):
                 if (errors := getattr(outcome, name)).size:
-                    self._draw_box(np.log10(errors.clip(1e-300)), place + (index - 0.5) * 1.2 * BOX_HEIGHT, colour)
+                    draw = self._draw_box if errors.size >= FEWEST_FOR_A_BOX else self._draw_dots
+                    draw(np.log10(errors.clip(1e-300)), place + (index - 0.5) * 1.2 * BOX_HEIGHT, colour)
             yield
         self.restyle()
+
+    def _draw_dots(self, values: np.ndarray, place: float, colour: QColor) -> None:
+        """Staggered, so that equal errors can be counted."""
+        heights = place + np.linspace(-BOX_HEIGHT / 2, BOX_HEIGHT / 2, len(values) + 2)[1:-1]
+        rim = theme.stroke(theme.current().surface)
+        self.plot.vb.addItem(pg.ScatterPlotItem(values, heights, size=8, pen=rim, brush=colour))
 
     def _draw_box(self, values: np.ndarray, place: float, colour: QColor) -> None:
         low, median, high = np.percentile(values, (25, 50, 75))
@@ -101,14 +120,59 @@ class Boxes(_Reporting):
             self.plot.vb.addItem(item)
 
 
+class Excess(_Reporting):
+    """Images differ far more than methods do, so each method is measured against the best on the same images."""
+
+    def __init__(self) -> None:
+        super().__init__("Error above that of each image's own best λ")
+
+    def build(self) -> Iterator[None]:
+        self.plot = self.add_plot(0, 0, self.name, y="Excess of the mean error (%)")
+        self.plot.showGrid(x=False)
+        self.legend = self.add_legend(self.plot)
+        yield
+
+    def redraw(self) -> None:
+        rivals = dict(self.report.outcomes) if self.report else {}
+        best = rivals.pop(BEST, None)
+        self.set_message("" if best else self.waiting)
+        self.plot.vb.clear()
+        self.legend.clear()
+        if best is None:
+            return
+        self.plot.getAxis("bottom").setTicks([list(enumerate(map(plain, rivals)))])
+        ends, heights = [-0.55, len(rivals) - 0.45], [0.0]
+        for index, (name, meaning) in enumerate(zip(SETS, ("learned from", "never seen"), strict=True)):
+            least = getattr(best, name)
+            excesses = [100 * (getattr(each, name).mean() / least.mean() - 1) for each in rivals.values()]
+            self._draw_bars(np.arange(len(rivals)) + (index - 0.5) * 1.1 * BAR_WIDTH, excesses, theme.series(index))
+            self.legend.addItem(_swatch(theme.series(index)), f"{name.capitalize()}: {least.size} examples, {meaning}")
+            heights += excesses
+        self.plot.vb.addItem(pg.PlotCurveItem(ends, [0, 0], pen=theme.stroke(theme.current().text, 1.5)))
+        low, high = min(heights), max(*heights, 1)
+        self.plot.setRange(xRange=ends, yRange=(low - 0.05 * (high - low), high + 0.15 * (high - low)), padding=0)
+        self.restyle()
+
+    def _draw_bars(self, places: np.ndarray, excesses: list[float], colour: QColor) -> None:
+        self.plot.vb.addItem(
+            pg.BarGraphItem(x=places, height=excesses, width=BAR_WIDTH, brush=colour, pen=pg.mkPen(None))
+        )
+        for place, excess in zip(places, excesses, strict=True):
+            number = pg.TextItem(f"{excess:+z.1f}%".replace("-", "−"), theme.current().text, anchor=(0.5, 1))
+            number.setFont(QApplication.font())
+            number.setPos(place, max(excess, 0))
+            self.plot.vb.addItem(number)
+
+
 class Growth(_Reporting):
     def __init__(self, waiting: str = "With “Compare”, the error against the number of examples appears here.") -> None:
         super().__init__("Validation error against the number of training signals", waiting)
 
     def build(self) -> Iterator[None]:
         self.plot = self.add_plot(
-            0, 0, "How many examples it takes", "Training signals", "Validation error", True, True
+            0, 0, "How many examples it takes", "Training examples", "Validation error", True, True
         )
+        self.plot.vb.setDefaultPadding(0.08)  # room for a number under the curves' level ends
         self.add_legend(self.plot)
         yield
 
@@ -123,8 +187,11 @@ class Growth(_Reporting):
             )
             for index, name in enumerate(names)
         }
+        if curve and self.report and (best := self.report.outcomes.get(BEST)):
+            pen = theme.stroke(theme.current().muted, 1.5, Qt.PenStyle.DashLine)
+            lines[plain(BEST)] = np.full(len(curve), best.validation.mean()), pen
         draw_lines(self.plot, np.array(list(curve)), lines)
-        for index, item in enumerate(self.plot.listDataItems()):
+        for index, item in enumerate(self.plot.listDataItems()[: len(names)]):
             item.setData(
                 *item.getOriginalDataset(),
                 symbol="os"[index],
