@@ -64,14 +64,21 @@ def test_2_the_corner_beats_both_arms_and_follows_the_noise(teacher):
     teacher.begin(2)
     [corner], lam = teacher.scores, teacher.facts["lambda"]
     assert corner > teacher.facts["measured"] + 1
-    for place, arm in ((0.2, "upright arm"), (0.9, "flat arm")):
+    choice = teacher.views.tikhonov.choice
+    assert set(choice.key.groups["Picks"]) == {"lcurve", "oracle"}
+    for place, arm, beyond in ((0, "upright arm", "λ is smaller still"), (1, "flat arm", "λ is larger still")):
         teacher.slide(teacher.views.tikhonov.dials[0].slider, place)
         teacher.wait()
         assert arm in teacher.sentence and teacher.scores[0] < corner - 3
+        *_, mark, note = choice.corner.vb.childGroup.childItems()
+        assert len(mark.data) == 1 and note.isVisible() and note.toPlainText() == beyond
+    teacher.click(teacher.panel.reset)
+    teacher.wait()
+    assert teacher.views.tikhonov.parameters.lambdas == pytest.approx((lam,), rel=1e-3) and not note.isVisible()
     teacher.slide(teacher.knobs.noise.slider, 0.88)
     teacher.wait()
     assert teacher.facts["noise"] > 0.03 and teacher.facts["lambda"] > 2 * lam
-    assert "the corner lies at" in teacher.sentence and not teacher.views.tikhonov.choice.message
+    assert "the corner lies at" in teacher.sentence and not choice.message
     for _ in range(2):
         teacher.turn()
         assert teacher.scores[0] < corner - 3 and teacher.sentence == teacher.panel.step.text

@@ -225,7 +225,11 @@ class Performer(QObject):
 
 
 def _copied(workspace: Workspace) -> dict[Method, Results]:
-    return {method: results.copy() for method, results in workspace.results.items()}
+    """Without what was tried by hand, or the sliders would stand at that and not at the image on show."""
+    copies = {method: results.copy() for method, results in workspace.results.items()}
+    for results in copies.values():
+        results.picks.pop("manual", None)
+    return copies
 
 
 def _searches_alike(earlier: Settings | None, now: Settings) -> bool:

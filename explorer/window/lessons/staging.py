@@ -42,6 +42,7 @@ class Staging(QObject):
                 self.views.arranger.impose(wanted[1])
             else:
                 self.views.arranger.release()
+        self.views.tikhonov.choice.mark_only(self._picks_spoken_of(step))
         if (guest := self._guest_for(step)) is not self._guest:
             self._guest = guest
             self.views.set_stage(guest)
@@ -60,6 +61,13 @@ class Staging(QObject):
             toolbar=in_full and self._guest_for(step) is None,
             reason=in_full,
         )
+
+    def _picks_spoken_of(self, step: LessonStep | None) -> set[str]:
+        """On the L-curve the other criteria only pile up beside these. With the controls on show, all are marked."""
+        is_bare = self.performer.is_on_topic and not self._all_controls.isChecked()
+        if step is None or step.plot != "lcurve" or step.settings.criterion == "auto" or not is_bare:
+            return set()
+        return {step.settings.criterion, step.show, step.compare or "oracle", "oracle"}
 
     def _guest_for(self, step: LessonStep | None) -> QWidget | None:
         performer = self.performer

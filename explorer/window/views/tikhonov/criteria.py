@@ -1,7 +1,7 @@
 """What a Tikhonov tuning found: the L-curve and the criteria against lambda, and contours over two lambdas."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ from explorer.window.views.tikhonov.regularisers import caption
 from explorer.window.widgets import theme
 
 SCORE_AXES = {"psnr": "PSNR (dB)", "ssim": "SSIM"}
+SLIDER_MARK = 17  # its size: this is the point that a class follows
 UNTUNED = "Tune with Tikhonov to see the L-curve, the criteria, and the λ that each of them picks."
 
 
@@ -76,6 +77,8 @@ class CriteriaPlots(_Clickable):
         self.is_awaited = False  # whether a tuning is on its way
         self._lines = [pg.InfiniteLine() for _ in range(2)]
         self._dot = pg.ScatterPlotItem()
+        self._beyond = pg.TextItem()
+        self._marked: Collection[str] = ()
         self._slider = TikhonovParameters((0,), ("",))
         self._regularisers: tuple[str, ...] = ()
         self._path = np.full((3, 1), np.nan)  # the logarithms of lambda and of the L-curve's coordinates
@@ -88,15 +91,30 @@ class CriteriaPlots(_Clickable):
         self.error = self.add_plot(0, 2, "True error", "Weight λ", SCORE_AXES["psnr"], log_x=True, name="error")
         yield
 
+    def mark_only(self, picks: Collection[str]) -> None:
+        """Or all of them, if none is named."""
+        if picks != self._marked:
+            self._marked = picks
+            self.request_redraw()
+
     def follow(self, slider: TikhonovParameters) -> None:
         """Move the slider's marks, which needs no redraw."""
         self._slider = slider
-        lam = math.hypot(*slider.lambdas) if slider.regularisers == self._regularisers else 0
-        place = float(np.nan_to_num(_log(lam), nan=-99))
+        is_comparable = slider.regularisers == self._regularisers
+        place = float(np.nan_to_num(_log(math.hypot(*slider.lambdas) if is_comparable else 0), nan=-99))
         for line in self._lines:
             line.setPos(place)
-        spot = [np.interp([place], self._path[0], each, np.nan, np.nan) for each in self._path[1:]]
-        self._dot.setData(*(spot if np.isfinite(spot).all() else ([], [])), **marker("manual"))
+        spot = [np.interp([place], self._path[0], each) for each in self._path[1:]]
+        is_shown = is_comparable and bool(np.isfinite(spot).all())
+        self._dot.setData(*(spot if is_shown else ([], [])), **marker("manual", SLIDER_MARK))
+        # The slider reaches further than the curve, at whose end its mark then waits.
+        is_below, is_above = place < self._path[0, 0] - 1e-3, place > self._path[0, -1] + 1e-3
+        self._beyond.setVisible(is_shown and bool(is_below or is_above))
+        if is_shown and (is_below or is_above):
+            self._beyond.setText("λ is smaller still" if is_below else "λ is larger still", theme.current().muted)
+            self._beyond.setFont(theme.small_font())
+            self._beyond.setAnchor((-0.15, 0.6) if is_below else (1.15, 0.4))
+            self._beyond.setPos(spot[0][0], spot[1][0])
 
     def redraw(self) -> None:
         self._targets = {}
@@ -104,7 +122,8 @@ class CriteriaPlots(_Clickable):
             self.set_message("Computing…" if self.is_awaited else UNTUNED)
             return
         self.set_message("")
-        curve, picks, values = sweep.points, sweep.picks, sweep.values
+        curve, values = sweep.points, sweep.values
+        picks = {name: point for name, point in sweep.picks.items() if not self._marked or name in self._marked}
         self._regularisers = curve[0].parameters.regularisers
         at = {name: math.log10(point.size) for name, point in picks.items()}
         x = _log(sweep.sizes)
@@ -116,7 +135,8 @@ class CriteriaPlots(_Clickable):
         self.corner.vb.addItem(pg.PlotCurveItem(*self._path[1:], pen=ink, connect="finite"))
         spots = {name: tuple(_log([each.value("residual"), each.value("seminorm")])) for name, each in picks.items()}
         _mark(self.corner, spots)
-        self.corner.vb.addItem(self._dot, ignoreBounds=True)
+        for item in (self._dot, self._beyond):
+            self.corner.vb.addItem(item, ignoreBounds=True)
 
         spots = {name: (at[name], 1.0) for name in picks if name != "oracle"}
         for name, ratios in sweep.ratios(self.noisy_parts).items():

@@ -123,6 +123,8 @@ class TikhonovView(QWidget):
             name: picks[name].evaluation.parameters for name in ("result", "manual", "learned") if name in picks
         }
         news = [parameters for name, parameters in latest.items() if parameters != self._followed.get(name)]
+        if self._followed.keys() - latest.keys():  # the pick that the sliders stood at may be gone
+            news = list(latest.values())
         self._followed = latest
         is_moving = self._settling.isActive() or any(dial.slider.isSliderDown() for dial in self.dials)
         newest = news[-1] if news and not is_moving else None
