@@ -116,6 +116,10 @@ def test_5_regular_lines_fail_first(teacher):
     assert [mask.mean() for mask in masks] == pytest.approx([0.25] * 3, abs=0.01) and (masks[0] != masks[2]).any()
     teacher.turn()
     zero_filled = teacher.scores
+    assert {column.inset.pixmap().width() for column in teacher.performer.cases.columns} == {len(masks[0])}
+    teacher.select(teacher.knobs.component, "k-space")
+    teacher.wait()
+    assert teacher.facts["case1"] == pytest.approx(zero_filled[0], abs=0.01)
     teacher.turn()
     regular, radial, random = teacher.scores
     assert (np.subtract(teacher.scores, zero_filled) > 3).all() and regular + 3 < radial < random

@@ -77,7 +77,7 @@ def test_a_page_of_the_tikhonov_tab_still_names_a_plot(tmp_path):
     ("facts", "said"),
     [
         ({"noise": 1e-6, "shown": 30.04, "measured": 20}, "0.0001% gives 30.0\N{NO-BREAK SPACE}dB"),
-        ({"noise": 0.2, "shown": 30, "measured": 20, "lambda": 0.1, "gcv.lambda": 1}, "λ = 0.1"),
+        ({"noise": 0.2, "shown": 30, "measured": 20, "lambda": 3.5e-5, "gcv.lambda": 1}, "λ = 3.5·10⁻⁵"),
         ({"noise": 0.01, "shown": 22, "measured": 20, "lambda": 0.6, "gcv.lambda": 1}, "The image on show scores"),
         ({"noise": 0.01}, "Reset brings it back"),
     ],

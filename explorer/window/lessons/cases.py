@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from PySide6.QtCore import QRect, Qt, Signal
 from PySide6.QtGui import QPixmap, QResizeEvent
-from PySide6.QtWidgets import QFrame, QLabel, QWidget
+from PySide6.QtWidgets import QLabel, QWidget
 
 from engine.files.workspace import Run
 from engine.records import Results
@@ -28,6 +28,8 @@ from explorer.window.workers import jobs
 from explorer.window.workers.worker import CallbackWorker
 
 INSET_PART = 0.31  # of a picture's width
+INSET_RIM = "border: 2px solid #8a929e"  # a grey that shows on a scan's black in either theme
+MARGIN, TEXT_GAP = 4, 4  # with less between them, masks of white lines run into one
 UNRESTORED = ("measured", "truth", "pattern")
 
 
@@ -52,7 +54,7 @@ class _Column:
         self.heading, self.canvas, self.caption = Caption(), Canvas(row.lens, "Case"), WrappedCaption()
         self.heading.setProperty("role", "heading")
         self.inset = QLabel(self.canvas)
-        self.inset.setFrameShape(QFrame.Shape.Box)
+        self.inset.setStyleSheet(INSET_RIM)
         self.inset.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.maker = Panes(row.slow)
         self.pane = Pane("")
@@ -73,15 +75,16 @@ class _Column:
             widget.setVisible(cell is not None)
         if cell is None:
             return
-        head, (height, width) = self.heading.sizeHint().height(), self.canvas.lens.shape
+        head, (height, width) = self.heading.sizeHint().height() + TEXT_GAP, self.canvas.lens.shape
         spare = max(cell.height() - head - foot - cell.width() * height // width, 0) // 2
         cell = cell.adjusted(0, spare, 0, -spare)  # so that the words stay close to the picture
-        self.heading.setGeometry(cell.adjusted(0, 0, 0, head - cell.height()))
+        self.heading.setGeometry(cell.adjusted(0, 0, 0, head - TEXT_GAP - cell.height()))
         self.canvas.setGeometry(cell.adjusted(0, head, 0, -foot))
-        self.caption.setGeometry(cell.adjusted(0, cell.height() - foot, 0, 0))
+        self.caption.setGeometry(cell.adjusted(0, cell.height() - foot + TEXT_GAP, 0, 0))
         if self._pattern is not None:
             frame = self.canvas.frame().toRect()
-            self.inset.setPixmap(QPixmap.fromImage(thumbnail_of(self._pattern, round(INSET_PART * frame.width()))))
+            side = _inset_side(round(INSET_PART * frame.width()), max(self._pattern.shape))
+            self.inset.setPixmap(QPixmap.fromImage(thumbnail_of(self._pattern, side)))
             self.inset.adjustSize()
             self.inset.move(frame.bottomRight() - self.inset.rect().bottomRight())
 
@@ -135,7 +138,8 @@ class CaseRow(QWidget):
         """The PSNR of each image on show, as facts."""
         found = {}
         for number, (column, case) in enumerate(zip(self.columns, self._cases, strict=True), 1):
-            image, truth = column.pane.image, None if case.show == "pattern" else column.maker.truth
+            image = column.maker.measured_image() if case.show == "measured" else column.pane.image  # also in k-space
+            truth = None if case.show == "pattern" else column.maker.truth
             if image is not None and truth is not None and (known := self.slow.get(derived.scores, image, truth, None)):
                 found[f"case{number}"] = known["psnr"]
         return found
@@ -154,8 +158,9 @@ class CaseRow(QWidget):
     def _place(self) -> None:
         shown, (height, width) = [self._alone] if self._alone else self.columns, self.lens.shape
         line = self.fontMetrics().height()
-        cells = dict(zip(shown, tiles(self.rect(), len(shown), width / height, 2 * line), strict=True))
-        foot = max([line, *(column.caption.heightForWidth(cell.width()) for column, cell in cells.items())])
+        boxes = tiles(self.rect(), len(shown), width / height, 2 * (line + TEXT_GAP))
+        cells = {column: box.adjusted(MARGIN, 0, -MARGIN, 0) for column, box in zip(shown, boxes, strict=True)}
+        foot = TEXT_GAP + max([line, *(column.caption.heightForWidth(cell.width()) for column, cell in cells.items())])
         for column in self._columns:
             column.place(cells.get(column), foot)
 
@@ -204,6 +209,11 @@ class CaseRow(QWidget):
         if self._solved and pictures:
             truth = self._solved[0].scene.truth
             self.lens.automatic = automatic_levels(pictures[0] if truth is None else Picture.of(truth))
+
+
+def _inset_side(room: int, pixels: int) -> int:
+    """Enlarged by a whole factor, or some of a mask's lines would come out thicker than others."""
+    return room if room < 0.9 * pixels else max(room // pixels, 1) * pixels
 
 
 def _pattern(scene: Scene) -> Pane:

@@ -9,6 +9,7 @@ import numpy as np
 
 from engine.errors import InputError
 from engine.settings import METHODS
+from explorer.window.views.plots.axis import number_text
 
 Facts = Mapping[str, float]
 
@@ -88,4 +89,4 @@ def _written(name: str, value: float) -> str:
         return f"{value:.1f}\N{NO-BREAK SPACE}dB"
     if name in FRACTIONS:
         return np.format_float_positional(100 * value, precision=3, fractional=False, trim="-") + "%"
-    return f"{value:.3g}"
+    return number_text(value)
