@@ -33,6 +33,7 @@ class Case:
 class LessonStep:
     label: str
     text: str
+    equation: str
     findings: tuple[Finding, ...]  # in place of the text, once the user has changed something
     recipe: Recipe
     settings: Settings
@@ -65,7 +66,6 @@ class LessonStep:
 class Lesson:
     title: str
     text: str
-    equation: str
     task: str
     steps: tuple[LessonStep, ...]
 

@@ -2,17 +2,27 @@
 
 from functools import partial
 
-from PySide6.QtCore import QMargins, Qt, Signal
-from PySide6.QtGui import QKeySequence, QResizeEvent, QShortcut
-from PySide6.QtWidgets import QButtonGroup, QFrame, QHBoxLayout, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
+from PySide6.QtCore import QMargins, QSize, Qt, Signal
+from PySide6.QtGui import QFont, QKeySequence, QResizeEvent, QShortcut
+from PySide6.QtWidgets import (
+    QApplication,
+    QButtonGroup,
+    QFrame,
+    QHBoxLayout,
+    QScrollArea,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
 
 from explorer.window.lessons.lesson import Lesson, LessonStep
 from explorer.window.widgets import theme
 from explorer.window.widgets.fields import label
 from explorer.window.widgets.small import Caption, button
 
-FEWEST_LINES = 3  # so that the pictures do not jump as the sentence changes
+FEWEST_LINES = 3.2  # so that the pictures do not jump as the sentence changes
 MOST_LINES = 7  # a longer text scrolls, and leaves the pictures their room
+SMALL_PROJECTOR, MOST_GROWTH = QSize(1280, 720), 1.5  # when presenting on a larger one, the words grow with it
 GAP, MARGINS = 18, QMargins(10, 4, 6, 4)
 STEP_KEYS = {Qt.Key.Key_PageUp: -1, Qt.Key.Key_PageDown: 1}
 
@@ -56,8 +66,6 @@ class LessonPanel(QFrame):
         self.lesson = lesson
         self.title.setText(lesson.title)
         self.text.setText(lesson.text)
-        self.equation.setText(lesson.equation)
-        self.equation.setVisible(bool(lesson.equation))
         self.task.setText(lesson.task and f"Try this: {lesson.task}")
         for old in self.steps.buttons():
             self.steps.removeButton(old)
@@ -118,9 +126,20 @@ class LessonPanel(QFrame):
         column.addWidget(self._body)
 
     def _fit(self) -> None:
-        line = self.fontMetrics().lineSpacing()
+        self._size_words()
+        line = self.sentence.fontMetrics().lineSpacing()
         needed = self._page.heightForWidth(self.contentsRect().marginsRemoved(MARGINS).width())
-        self._body.setFixedHeight(min(max(needed, FEWEST_LINES * line), MOST_LINES * line))
+        self._body.setFixedHeight(min(max(needed, round(FEWEST_LINES * line)), MOST_LINES * line))
+
+    def _size_words(self) -> None:
+        room = self.window().size()
+        growth = min(room.width() / SMALL_PROJECTOR.width(), room.height() / SMALL_PROJECTOR.height(), MOST_GROWTH)
+        points = QApplication.font().pointSizeF() * (max(round(growth, 1), 1) if self._presenting else 1)
+        font = QFont()
+        font.setPointSizeF(points)
+        for words in (self.title, self.text, self.sentence, self.equation, self.task):
+            if words.font().pointSizeF() != points:
+                words.setFont(font)
 
     def _follow_theme(self) -> None:
         if self._presenting != theme.current().presentation:
@@ -138,6 +157,8 @@ class LessonPanel(QFrame):
 
     def _choose(self) -> None:
         self.steps.button(self.steps.checkedId()).setFocus()  # the step may hide the control that has it
+        self.equation.setText(self.step.equation)
+        self.equation.setVisible(bool(self.step.equation))
         self.step_chosen.emit(self.step)
         self.say()
 

@@ -54,6 +54,7 @@ class _WrittenCase:
 class _WrittenStep:
     label: str
     text: str = ""
+    equation: str | None = None
     run: StepAction = "tune"
     show: str = "result"
     compare: str | None = None
@@ -100,7 +101,7 @@ def load_lesson(path: Path | str) -> Lesson:
         raise InputError(f"{path}: a lesson must be saved as UTF-8 text") from error
     except (OSError, tomllib.TOMLDecodeError, InputError) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
-    return Lesson(written.title, _reflowed(written.text), written.equation.strip(), _reflowed(written.task), steps)
+    return Lesson(written.title, _reflowed(written.text), _reflowed(written.task), steps)
 
 
 def _step(lesson: _WrittenLesson, step: _WrittenStep, folder: Path) -> LessonStep:
@@ -132,6 +133,7 @@ def _step(lesson: _WrittenLesson, step: _WrittenStep, folder: Path) -> LessonSte
         return LessonStep(
             label=step.label,
             text=_reflowed(step.text),
+            equation=(lesson.equation if step.equation is None else step.equation).strip(),
             findings=tuple(Finding.parse(_reflowed(each.text), each.when) for each in step.what_if + lesson.what_if),
             recipe=recipe,
             settings=settings,
