@@ -70,7 +70,7 @@ def test_2_the_corner_beats_both_arms_and_follows_the_noise(teacher):
         teacher.slide(teacher.views.tikhonov.dials[0].slider, place)
         teacher.wait()
         assert arm in teacher.sentence and teacher.scores[0] < corner - 3
-        *_, mark, note = choice.corner.vb.childGroup.childItems()
+        mark, note = choice.slider_mark, choice.beyond_note
         assert len(mark.data) == 1 and note.isVisible() and note.toPlainText() == beyond
     teacher.click(teacher.panel.reset)
     teacher.wait()
@@ -116,7 +116,7 @@ def test_5_regular_lines_fail_first(teacher):
     assert [mask.mean() for mask in masks] == pytest.approx([0.25] * 3, abs=0.01) and (masks[0] != masks[2]).any()
     teacher.turn()
     zero_filled = teacher.scores
-    assert {column.inset.pixmap().width() for column in teacher.performer.cases.columns} == {len(masks[0])}
+    assert {column.inset.pixmap().width() for column in teacher.performer.cases.columns} == {128}  # the mask's own side
     teacher.select(teacher.knobs.component, "k-space")
     teacher.wait()
     assert teacher.facts["case1"] == pytest.approx(zero_filled[0], abs=0.01)

@@ -177,5 +177,6 @@ def test_the_panel_has_each_steps_equation_and_its_words_grow_with_the_projector
     small = panel.sentence.font().pointSizeF()
     window.resize(1920, 1080)
     wait_until(lambda: panel.sentence.font().pointSizeF() == pytest.approx(1.5 * small), 2)
+    assert panel.title.font().bold()
     theme.apply(dark=False)
     assert panel.sentence.font().pointSizeF() == window.font().pointSizeF() < small

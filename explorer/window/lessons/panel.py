@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import QMargins, QSize, Qt, Signal
-from PySide6.QtGui import QFont, QKeySequence, QResizeEvent, QShortcut
+from PySide6.QtGui import QKeySequence, QResizeEvent, QShortcut
 from PySide6.QtWidgets import (
     QApplication,
     QButtonGroup,
@@ -135,11 +135,10 @@ class LessonPanel(QFrame):
         room = self.window().size()
         growth = min(room.width() / SMALL_PROJECTOR.width(), room.height() / SMALL_PROJECTOR.height(), MOST_GROWTH)
         points = QApplication.font().pointSizeF() * (max(round(growth, 1), 1) if self._presenting else 1)
-        font = QFont()
-        font.setPointSizeF(points)
+        sheet = f"font-size: {points:.1f}pt"  # setFont would drop the theme's bold and serifs
         for words in (self.title, self.text, self.sentence, self.equation, self.task):
-            if words.font().pointSizeF() != points:
-                words.setFont(font)
+            if words.styleSheet() != sheet:
+                words.setStyleSheet(sheet)
 
     def _follow_theme(self) -> None:
         if self._presenting != theme.current().presentation:

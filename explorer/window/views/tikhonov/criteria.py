@@ -23,7 +23,7 @@ from explorer.window.views.tikhonov.regularisers import caption
 from explorer.window.widgets import theme
 
 SCORE_AXES = {"psnr": "PSNR (dB)", "ssim": "SSIM"}
-SLIDER_MARK = 17  # its size: this is the point that a class follows
+LARGE_MARK = 20  # the slider's, on an L-curve shown alone: this is the point that a class follows
 UNTUNED = "Tune with Tikhonov to see the L-curve, the criteria, and the λ that each of them picks."
 
 
@@ -76,8 +76,8 @@ class CriteriaPlots(_Clickable):
         self.noisy_parts = 1  # of one measured value: 2 where it is complex
         self.is_awaited = False  # whether a tuning is on its way
         self._lines = [pg.InfiniteLine() for _ in range(2)]
-        self._dot = pg.ScatterPlotItem()
-        self._beyond = pg.TextItem()
+        self.slider_mark = pg.ScatterPlotItem()
+        self.beyond_note = pg.TextItem()
         self._marked: Collection[str] = ()
         self._slider = TikhonovParameters((0,), ("",))
         self._regularisers: tuple[str, ...] = ()
@@ -106,15 +106,16 @@ class CriteriaPlots(_Clickable):
             line.setPos(place)
         spot = [np.interp([place], self._path[0], each) for each in self._path[1:]]
         is_shown = is_comparable and bool(np.isfinite(spot).all())
-        self._dot.setData(*(spot if is_shown else ([], [])), **marker("manual", SLIDER_MARK))
+        look = marker("manual", LARGE_MARK) if self.only else marker("manual")
+        self.slider_mark.setData(*(spot if is_shown else ([], [])), **look)
         # The slider reaches further than the curve, at whose end its mark then waits.
         is_below, is_above = place < self._path[0, 0] - 1e-3, place > self._path[0, -1] + 1e-3
-        self._beyond.setVisible(is_shown and bool(is_below or is_above))
+        self.beyond_note.setVisible(is_shown and bool(is_below or is_above))
         if is_shown and (is_below or is_above):
-            self._beyond.setText("λ is smaller still" if is_below else "λ is larger still", theme.current().muted)
-            self._beyond.setFont(theme.small_font())
-            self._beyond.setAnchor((-0.15, 0.6) if is_below else (1.15, 0.4))
-            self._beyond.setPos(spot[0][0], spot[1][0])
+            self.beyond_note.setText("λ is smaller still" if is_below else "λ is larger still", theme.current().muted)
+            self.beyond_note.setFont(theme.small_font())
+            self.beyond_note.setAnchor((-0.15, 0.6) if is_below else (1.15, 0.4))
+            self.beyond_note.setPos(spot[0][0], spot[1][0])
 
     def redraw(self) -> None:
         self._targets = {}
@@ -134,9 +135,9 @@ class CriteriaPlots(_Clickable):
         self._path = np.array([x, _log(values("residual")), _log(values("seminorm"))])
         self.corner.vb.addItem(pg.PlotCurveItem(*self._path[1:], pen=ink, connect="finite"))
         spots = {name: tuple(_log([each.value("residual"), each.value("seminorm")])) for name, each in picks.items()}
-        _mark(self.corner, spots)
-        for item in (self._dot, self._beyond):
+        for item in (self.slider_mark, self.beyond_note):  # under the picks, which the mark would hide
             self.corner.vb.addItem(item, ignoreBounds=True)
+        _mark(self.corner, spots)
 
         spots = {name: (at[name], 1.0) for name in picks if name != "oracle"}
         for name, ratios in sweep.ratios(self.noisy_parts).items():

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 BOX_HEIGHT = 0.32  # of the distance between methods
 BAR_WIDTH = 0.34  # likewise
+TALLEST_BAR = 100  # per cent; without noise the best error is next to nothing, and any other is vastly more
 FEWEST_FOR_A_BOX = 8  # examples; the quartiles of fewer say little, and those of one image's rotations make a sliver
 BEST = "best per image"
 ROTATIONS = 4  # of each sharp image, unless the user says otherwise
@@ -144,7 +145,8 @@ class Excess(_Reporting):
         ends, heights = [-0.55, len(rivals) - 0.45], [0.0]
         for index, (name, meaning) in enumerate(zip(SETS, ("learned from", "never seen"), strict=True)):
             least = getattr(best, name)
-            excesses = [100 * (getattr(each, name).mean() / least.mean() - 1) for each in rivals.values()]
+            ratios = (getattr(each, name).mean() / least.mean() for each in rivals.values())
+            excesses = [min(100 * (ratio - 1), TALLEST_BAR) for ratio in ratios]
             self._draw_bars(np.arange(len(rivals)) + (index - 0.5) * 1.1 * BAR_WIDTH, excesses, theme.series(index))
             self.legend.addItem(_swatch(theme.series(index)), f"{name.capitalize()}: {least.size} examples, {meaning}")
             heights += excesses
@@ -158,7 +160,8 @@ class Excess(_Reporting):
             pg.BarGraphItem(x=places, height=excesses, width=BAR_WIDTH, brush=colour, pen=pg.mkPen(None))
         )
         for place, excess in zip(places, excesses, strict=True):
-            number = pg.TextItem(f"{excess:+z.1f}%".replace("-", "−"), theme.current().text, anchor=(0.5, 1))
+            text = f"{excess:+z.1f}%".replace("-", "−") if excess < TALLEST_BAR else f"over {TALLEST_BAR}%"
+            number = pg.TextItem(text, theme.current().text, anchor=(0.5, 1))
             number.setFont(QApplication.font())
             number.setPos(place, max(excess, 0))
             self.plot.vb.addItem(number)
