@@ -135,9 +135,10 @@ class CriteriaPlots(_Clickable):
         self._path = np.array([x, _log(values("residual")), _log(values("seminorm"))])
         self.corner.vb.addItem(pg.PlotCurveItem(*self._path[1:], pen=ink, connect="finite"))
         spots = {name: tuple(_log([each.value("residual"), each.value("seminorm")])) for name, each in picks.items()}
-        for item in (self.slider_mark, self.beyond_note):  # under the picks, which the mark would hide
-            self.corner.vb.addItem(item, ignoreBounds=True)
         _mark(self.corner, spots)
+        for item in (self.slider_mark, self.beyond_note):
+            self.corner.vb.addItem(item, ignoreBounds=True)
+        self.slider_mark.setZValue(-1 if self.only else 1)  # the large one would hide a pick
 
         spots = {name: (at[name], 1.0) for name in picks if name != "oracle"}
         for name, ratios in sweep.ratios(self.noisy_parts).items():
