@@ -138,7 +138,8 @@ class CaseRow(QWidget):
         """The PSNR of each image on show, as facts."""
         found = {}
         for number, (column, case) in enumerate(zip(self.columns, self._cases, strict=True), 1):
-            image = column.maker.measured_image() if case.show == "measured" else column.pane.image  # also in k-space
+            is_measured = case.show == "measured" and column.pane.picture is not None
+            image = column.maker.measured_image() if is_measured else column.pane.image  # its k-space pane has none
             truth = None if case.show == "pattern" else column.maker.truth
             if image is not None and truth is not None and (known := self.slow.get(derived.scores, image, truth, None)):
                 found[f"case{number}"] = known["psnr"]
@@ -180,6 +181,7 @@ class CaseRow(QWidget):
             column.canvas.is_smooth = pane is not pattern
             tells_apart = len(patterns) > 1 and pane is not pattern and self._component != "kspace"
             column.show(case.label, pane, pattern.image if tells_apart else None)
+        self.scores()  # asks also for those that no caption shows
         self.slow.settle()
         self._aim()
         self._place()
