@@ -178,7 +178,7 @@ class CaseRow(QWidget):
                 continue
             pattern = _pattern(solved.scene)
             pane = pattern if case.show == "pattern" else self._pane(column.maker, case.show, solved)
-            column.canvas.is_smooth = pane is not pattern
+            column.canvas.is_pattern = pane is pattern
             tells_apart = len(patterns) > 1 and pane is not pattern and self._component != "kspace"
             column.show(case.label, pane, pattern.image if tells_apart else None)
         self.scores()  # asks also for those that no caption shows
