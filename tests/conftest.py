@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+os.environ["PNP_EXPLORER_FLOAT32"] = "1"  # so that tolerances hold on any processor; bfloat16 has its own tests
 if "PYTEST_XDIST_WORKER" in os.environ:  # each process has a core
     os.environ.setdefault("OMP_NUM_THREADS", "1")
 

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from engine.denoisers import winograd
 from engine.denoisers.network import Network
+from engine.operators.devices import network_precision
 
 MOST_PIXELS = 768 * 768  # a larger image goes through in tiles, which bounds the activations' memory
 TILE, HALO = 416, 40
@@ -16,10 +17,10 @@ TILE, HALO = 416, 40
 
 class Denoiser:
     def __init__(self, network: Network, device: torch.device, dtype: torch.dtype | None = None) -> None:
-        dtype = dtype or (torch.float16 if device.type == "cuda" else torch.float32)
+        dtype = dtype or network_precision(device)
         # A copy, since `to` converts a module in place.
         self.network = deepcopy(network).requires_grad_(False).to(device, dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.device = device
+        self.device, self.dtype = device, dtype
         is_winograd = dtype == torch.float32 and winograd.is_faster_on(device)
         self._for_large = winograd.with_winograd(self.network) if is_winograd else self.network
         # Freeing one large block makes glibc keep such blocks for reuse instead of mapping fresh pages for every

@@ -14,9 +14,10 @@ from engine.denoisers.denoiser import Denoiser
 from engine.denoisers.download import drunet_file
 from engine.denoisers.network import Network
 from engine.errors import InputError
+from engine.operators.devices import network_precision
 
 
-def load_denoiser(name: str, colour: bool, device: torch.device) -> Denoiser:
+def load_denoiser(name: str, colour: bool, device: torch.device, dtype: torch.dtype | None = None) -> Denoiser:
     """`name` is "compact", "drunet" or a file. A grey network serves a colour image channel by channel."""
     if name == "compact":
         path = Path(str(files("assets") / "weights" / ("colour.safetensors" if colour else "compact.safetensors")))
@@ -24,15 +25,15 @@ def load_denoiser(name: str, colour: bool, device: torch.device) -> Denoiser:
         path = drunet_file(colour) if name == "drunet" else Path(name)
     if not path.is_file():
         raise InputError(f"{path}: no such file of weights; the denoiser is 'compact', 'drunet' or a file")
-    denoiser = _cached_denoiser(path, path.stat().st_mtime_ns, device)
+    denoiser = _cached_denoiser(path, path.stat().st_mtime_ns, device, dtype or network_precision(device))
     if denoiser.network.channels == 3 and not colour:
         raise InputError(f"{path}: these weights are for colour images, and this problem is grey")
     return denoiser
 
 
 @lru_cache(maxsize=3)
-def _cached_denoiser(path: Path, modified: int, device: torch.device) -> Denoiser:
-    return Denoiser(read_network(path), device)
+def _cached_denoiser(path: Path, modified: int, device: torch.device, dtype: torch.dtype) -> Denoiser:
+    return Denoiser(read_network(path), device, dtype)
 
 
 def read_network(path: Path) -> Network:

@@ -1,10 +1,15 @@
 """Which processor runs the numerics."""
 
+import os
+import platform
 from functools import cache
 
 import torch
 
 from engine.errors import InputError
+
+KEEP_FLOAT32 = "PNP_EXPLORER_FLOAT32"  # a variable of the environment
+ROUNDING_CPU = "CPU, bfloat16"
 
 
 def choose_device(name: str = "auto") -> torch.device:
@@ -35,7 +40,20 @@ def does_the_work(device: str) -> bool:
         return False
 
 
-def describe_device(device: torch.device) -> str:
+def network_precision(device: torch.device) -> torch.dtype:
+    """The narrowest numbers that this device multiplies in hardware. Emulated bfloat16 is ten times slower."""
+    if device.type != "cpu":
+        return torch.float16 if device.type == "cuda" else torch.float32
+    if os.environ.get(KEEP_FLOAT32) or not torch.backends.mkldnn.is_available():
+        return torch.float32
+    # On x86 oneDNN also says yes where it only emulates. Every processor with AMX has this flag too.
+    is_native = platform.machine().lower() in ("aarch64", "arm64") or torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if is_native and torch.ops.mkldnn._is_mkldnn_bf16_supported() else torch.float32
+
+
+def describe_device(device: torch.device, precision: torch.dtype = torch.float32) -> str:
+    if precision == torch.bfloat16:
+        return ROUNDING_CPU
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
     return "Apple GPU" if device.type == "mps" else "CPU"

@@ -94,7 +94,7 @@ def main():
         for kind, problem in problems.items():
             search(f"compact {kind}, automatic", problem, Settings())
             search(f"compact {kind}, the paper's grid", problem, paper)
-        with patch("engine.pnp.bench.load_denoiser", return_value=StandIn(networks["DRUNet-sized"](), DEVICE)):
+        with patch("engine.methods.pnp.method.load_denoiser", return_value=StandIn(networks["DRUNet-sized"](), DEVICE)):
             for kind, problem in problems.items():
                 search(f"DRUNet-sized {kind}, automatic", problem, Settings())
             search("DRUNet-sized MRI, the paper's grid", problems["MRI"], paper, repeats=1)

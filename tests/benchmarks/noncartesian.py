@@ -98,7 +98,7 @@ def simulated(folder, methods=("pnp", "tikhonov")):
 
 def speed(folder):
     """In processor time, which is the time on the clock for one thread on an idle machine."""
-    network = load_denoiser("compact", False, torch.device("cpu")).network
+    network = load_denoiser("compact", False, torch.device("cpu"), torch.float32).network
 
     def bare_pass():
         started = time.process_time()

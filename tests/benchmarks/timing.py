@@ -26,6 +26,6 @@ def median_seconds(work, repeats=7):
 
 def bare_pass():
     """The seconds of the compact network on one 256x256 image: CPU, float32, channels-last, warm."""
-    network = load_denoiser("compact", False, torch.device("cpu")).network
+    network = load_denoiser("compact", False, torch.device("cpu"), torch.float32).network
     image, sigma = torch.rand(1, 1, 256, 256), torch.tensor([0.1])
     return median_seconds(lambda: plain_network(network, image, sigma))

@@ -88,7 +88,8 @@ def test_a_scan_hides_a_tenth_of_its_samples_and_none_at_the_centre(photo):
 
 
 @pytest.mark.parametrize(
-    ("hidden_error", "gcv_error", "expected"), [(1.09, 1.04, "wgcv"), (1.11, 1.04, "guarded"), (1.09, 1.06, "guarded")]
+    ("hidden_error", "gcv_error", "expected"),
+    [(1.09, 1.04, "wgcv"), (1.11, 1.04, "guarded"), (1.09, 1.06, "guarded"), (1.04, 1.5, "wgcv")],
 )
 def test_weighted_gcv_takes_over_only_if_each_criterion_accepts_the_others_pick(hidden_error, gcv_error, expected):
     parameters = PnpParameters(1, 1, 1, 1)

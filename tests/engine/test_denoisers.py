@@ -49,6 +49,15 @@ def test_winograds_convolutions_give_the_direct_ones_numbers(denoiser, monkeypat
     assert (network(pairs, levels, True) - denoiser.network(pairs, levels, True)).abs().mean() < 1e-5
 
 
+@pytest.mark.parametrize("tau", [0.002, 0.1])
+def test_bfloat16_errs_by_a_small_share_of_the_noise(denoiser, photo, tau):
+    noise, probe = torch.randn(2, 32, 32, generator=torch.Generator().manual_seed(0))
+    z, level = torch.stack([torch.tensor(photo(32)) + tau * noise, probe])[:, None, None], torch.tensor([tau])
+    exact, rounded = denoiser(z, level), Denoiser(denoiser.network, CPU, torch.bfloat16)(z, level)
+    assert rounded.dtype == torch.float32 and 0 < (rounded - exact)[0].std() < 0.2 * tau
+    assert float((rounded[1] * probe).sum()) == pytest.approx(float((exact[1] * probe).sum()), rel=0.02)
+
+
 def test_real_and_imaginary_parts_are_denoised_separately(denoiser):
     z, tau = torch.randn(2, 2, 1, 16, 16, dtype=torch.complex64), torch.tensor([0.1, 0.5])
     torch.testing.assert_close(denoiser(z, tau), torch.complex(denoiser(z.real, tau), denoiser(z.imag, tau)))

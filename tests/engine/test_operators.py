@@ -8,8 +8,11 @@ from hypothesis import strategies as st
 from scipy import ndimage, signal
 
 from engine.models import model_of
+from engine.models.blur import gaps
+from engine.models.blur.kernels import build_kernel
 from engine.models.blur.model import blurred
 from engine.models.cartesian.model import sampled
+from engine.models.cartesian.operator import Mri
 from engine.operators.conjugate_gradients import Accuracy
 from engine.operators.tensors import dot, to_array
 from engine.problem import BlurProblem, MriProblem
@@ -111,15 +114,46 @@ def test_simulated_noise_lies_on_the_samples_only(photo):
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("hidden", [False, True])
-def test_the_data_step_matches_a_dense_solve(kind, hidden):
+@pytest.mark.parametrize("mu", [0.03, 1e-3])
+def test_the_data_step_matches_a_dense_solve(kind, hidden, mu):
     problem, term, y, x = make(kind, (9, 11))
     term = replace(hiding(problem, term, 1) if hidden else term, accuracy=Accuracy(400, 0))
     basis = torch.eye(x.numel(), dtype=x.dtype).view(-1, *x.shape)
     matrix = term.forward(basis).flatten(1).T
-    normal = matrix.mH @ matrix + 0.03 * torch.eye(x.numel(), dtype=torch.float64)
-    expected = torch.linalg.solve(normal, matrix.mH @ y.flatten() + 0.03 * x.flatten())
+    normal = matrix.mH @ matrix + mu * torch.eye(x.numel(), dtype=torch.float64)
+    expected = torch.linalg.solve(normal, matrix.mH @ y.flatten() + mu * x.flatten())
     for guess in (None, term.start(y)):
-        np.testing.assert_allclose(term.solve(y, x, 0.03, guess).flatten(), expected, atol=1e-7)
+        np.testing.assert_allclose(term.solve(y, x, mu, guess).flatten(), expected, atol=1e-7)
+
+
+@pytest.mark.parametrize("has_large_gap", [False, True])
+def test_inverses_on_the_gaps_save_steps_unless_one_is_large(photo, monkeypatch, has_large_gap):
+    colour = np.dstack([photo(100, 90), 1 - photo(100, 90), photo(90, 100).T])
+    problem = blurred(colour, build_kernel("gaussian:1.5"), "real", 0.003)[0]
+    hidden = model_of(problem).hold_out(0).hidden.copy()
+    hidden[40:50, 30:42, 1] |= has_large_gap
+    penalties = torch.tensor([1e-5, 1e-4], dtype=torch.float64).view(2, 1, 1, 1)
+
+    def solved(steps):
+        term = replace(model_of(problem).data_term(dtype=torch.float64).hiding(hidden), accuracy=Accuracy(steps, 0))
+        y = term.operator.load(problem.measured)[None, None]
+        return term.solve(y, term.start(y).expand(1, 2, -1, -1, -1), penalties)
+
+    exact, quick = solved(100), solved(12)
+    monkeypatch.setattr(gaps, "WELL_CONDITIONED", 0)
+    errors, plain_errors = (dot(each - exact, each - exact) for each in (quick, solved(12)))
+    assert (errors == plain_errors).all() if has_large_gap else (errors < plain_errors / 10).all()
+
+
+def test_coils_that_repeat_others_are_left_out_of_the_data_step(monkeypatch):
+    problem, term, y, x = make("coils", (12, 14))
+    mixing = np.linalg.qr(np.random.default_rng(0).normal(size=(9, 3, 2)) @ [1, 1j]).Q
+    many = MriProblem(np.tensordot(mixing, problem.measured, 1), problem.mask, np.tensordot(mixing, problem.maps, 1))
+    expected, counts, forward = term.solve(y, x, 0.03), set(), Mri.forward
+    monkeypatch.setattr(Mri, "forward", lambda self, x: counts.add(len(self.maps)) or forward(self, x))
+    term = model_of(many).data_term(dtype=torch.float64)
+    torch.testing.assert_close(term.solve(term.operator.load(many.measured), x, 0.03), expected)
+    assert counts == {3}
 
 
 @pytest.mark.parametrize("kind", ["real", "one coil"])

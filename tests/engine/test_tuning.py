@@ -14,7 +14,7 @@ from engine.denoisers.network import Network
 from engine.errors import InputError
 from engine.judging.scores import score
 from engine.methods import regions
-from engine.methods.pnp import adaptive
+from engine.methods.pnp import adaptive, method
 from engine.methods.pnp.parameters import PnpParameters
 from engine.methods.pnp.planes import PAIRS, plane, search_path
 from engine.models import model_of
@@ -23,6 +23,7 @@ from engine.models.blur.kernels import build_kernel
 from engine.models.blur.model import blurred
 from engine.models.cartesian.masks import build_mask
 from engine.models.cartesian.model import sampled
+from engine.operators import devices
 from engine.problem import BlurProblem, MriProblem, Region
 from engine.records import Results
 from engine.scene import Recipe
@@ -304,6 +305,41 @@ def test_a_large_image_is_tuned_on_a_region_and_restored_without_seams(photo, mo
     assert results.picks["result"].region is None
     assert psnr(results.image, truth) > psnr(whole, truth) - 0.1
     assert np.abs(results.image - whole)[8:-8, 8:-8].mean(0).max() < 0.006
+
+
+def test_a_very_large_image_is_restored_in_fewer_iterations_and_nearly_as_well(photo, monkeypatch):
+    problem, truth = blurred(photo(70, 110), build_kernel("motion:7,30"), "real", 0.01)
+    settings = Settings(region=Region(8, 25, 56, 56))
+    usual = run(problem, settings)
+    monkeypatch.setattr(method, "SHORTENED_FROM", 0)
+    short = run(problem, settings)
+    assert chosen(short).iterations <= 7 < chosen(usual).iterations
+    assert psnr(short.image, truth) > psnr(usual.image, truth) - 0.3
+
+
+def test_the_search_ends_after_few_runs_if_its_start_was_right(cases, tuned, monkeypatch):
+    problem, truth = cases["periodic"]
+    monkeypatch.setattr(adaptive, "CHEAP_PIXELS", 0)
+    brief = run(problem)
+    assert len({each.parameters.schedule for each in brief.evaluations}) <= 5
+    assert brief.passes < 0.7 * tuned["periodic"].passes
+    assert psnr(brief.image, truth) > psnr(tuned["periodic"].image, truth) - 0.2
+
+
+@pytest.mark.parametrize(("has_hardware", "is_forbidden"), [(True, False), (True, True), (False, False)])
+def test_bfloat16_is_used_and_named_only_on_its_hardware(cases, tuned, monkeypatch, has_hardware, is_forbidden):
+    monkeypatch.setattr(devices.platform, "machine", lambda: "x86_64")
+    monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: True)
+    monkeypatch.setattr(torch.ops.mkldnn, "_is_mkldnn_bf16_supported", lambda: True, raising=False)
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: has_hardware)
+    monkeypatch.setenv(devices.KEEP_FLOAT32, "1" * is_forbidden)
+    (problem, _), earlier, settings = cases["periodic"], tuned["periodic"], Settings(device="cpu")
+    fresh = Results().run(restore(problem, settings, chosen(earlier)))
+    rounds = has_hardware and not is_forbidden
+    assert fresh.summary.device == ("CPU, bfloat16" if rounds else "CPU")
+    assert psnr(fresh.image, earlier.image) > 55 and (psnr(fresh.image, earlier.image) < 90) == rounds
+    replayed = Results().run(restore(problem, settings, chosen(earlier), summary=earlier.summary))
+    assert psnr(replayed.image, earlier.image) > 90
 
 
 def test_the_region_goes_where_the_detail_is(photo):

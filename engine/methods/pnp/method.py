@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import cast
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from engine.denoisers.download import download_steps
@@ -29,7 +30,7 @@ from engine.methods.setup import Setup
 from engine.methods.steps import relayed
 from engine.models.protocol import ForwardModel
 from engine.models.starts import with_algorithm
-from engine.operators.devices import choose_device, describe_device
+from engine.operators.devices import ROUNDING_CPU, choose_device, describe_device
 from engine.operators.tensors import to_array
 from engine.problem import Problem, white_level
 from engine.records import Evaluation, Frame, Job, Pick, Results, Summary, Update, best_of, loss
@@ -45,7 +46,10 @@ class Pnp(Restorer):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         is_colour = setup.model.problem.channels == "colour"
-        self.denoiser = load_denoiser(setup.settings.denoiser, is_colour, choose_device(setup.settings.device))
+        device = choose_device(setup.settings.device)
+        # A run that did not round goes on, and replays, without rounding.
+        is_exact = device.type == "cpu" and setup.earlier is not None and setup.earlier.device != ROUNDING_CPU
+        self.denoiser = load_denoiser(setup.settings.denoiser, is_colour, device, torch.float32 if is_exact else None)
 
     @classmethod
     def prepare(cls, settings: Settings, problem: Problem) -> Job:
@@ -60,7 +64,7 @@ class Pnp(Restorer):
             load_denoiser(settings.denoiser, settings.denoiser != "compact", device).warm_up()
 
     def summary(self) -> Summary:
-        rule, device = self._rule, describe_device(self.denoiser.device)
+        rule, device = self._rule, describe_device(self.denoiser.device, self.denoiser.dtype)
         return self.setup.summary(rule.criterion, rule.reason, device, rule.holds_out)
 
     def fixed_parameters(self) -> Parameters:
@@ -183,9 +187,9 @@ class Pnp(Restorer):
             )
         first_image = scaled.scale * to_array(scaled.term.operator.crop(scaled.term.start(scaled.y)))
         space = space_for(start, first_image, sigma, self._rule.watched)
-        is_large = self.setup.region and math.prod(self.setup.model.problem.shape) > SHORTENED_FROM
-        is_slow = is_large and self.denoiser.device.type == "cpu" and not self._lattice and start.strides.lam
-        return space.shortened() if is_slow and space.algorithm == "hqs" else space
+        is_large = self.setup.region is not None and math.prod(self.setup.model.problem.shape) > SHORTENED_FROM
+        is_slow = is_large and self.denoiser.device.type == "cpu"
+        return space.shortened() if is_slow and space.algorithm == "hqs" and not self._lattice else space
 
     def _batches(self) -> tuple[Iterator[Batch], int]:
         """The search, and about how many evaluations it holds."""

@@ -58,6 +58,8 @@ class Space:
         """For an image so large that restoring it is most of the work: runs of about half the length."""
         lam, tau, length = self.start
         count = max(round(SHORTENING * math.exp(length)), FEWEST_SHORTENED)
+        if count > math.exp(length):
+            return self
         start = lam, tau + math.log(SHORTENING), math.log(count)
         return replace(self, start=start, strides=(*self.strides[:2], 0), longest_run=count)
 

@@ -2,7 +2,7 @@
 
 On its own, each piece of U has an exact inverse: a strip of the border by an FFT along it, which leaves a small
 Toeplitz matrix for each frequency; and a hidden block by one small matrix that all blocks share. With their sum
-(additive Schwarz) conjugate gradients need a third of the steps that U G^-1 U does, which serves for any other gap.
+(additive Schwarz) conjugate gradients need a third of the steps that U G^-1 U does, which serves if there are others.
 """
 
 from collections.abc import Callable
@@ -43,42 +43,40 @@ class Gaps:
     def _built(self, gains: Tensor, channels: int) -> Preconditioner:
         blur, (left, right, top, bottom) = self.blur, self.blur.margins
         gains = gains.clamp_min(LEAST_GAIN)
-        undo = 1 / gains
         is_narrow = max(left + right, top + bottom) ** 3 <= STRIP_WORK * channels * min(blur.canvas)
-        if not (gains.is_cpu and is_narrow and gains.min() < WELL_CONDITIONED):
+        if not (gains.is_cpu and is_narrow and gains.min() < WELL_CONDITIONED and self._blocks is not None):
+            undo = 1 / gains
             return lambda residual: blur.periodic(residual, undo).mul_(self.mask)
 
         taps = torch.fft.irfft2(gains.double(), blur.canvas).view(-1, *blur.canvas)
         rows, columns = _strip(taps, top, bottom, blur.dtype), _strip(taps.mT, left, right, blur.dtype)
-        blocks, rest = self._pieces
-        squares = _squares(taps, blocks, blur.dtype)
+        squares = _squares(taps, self._blocks, blur.dtype)
 
         def precondition(residual: Tensor) -> Tensor:
-            total = torch.zeros_like(residual) if rest is None else blur.periodic(rest * residual, undo).mul_(rest)
-            parts, sums = (each.reshape(-1, len(taps), *residual.shape[-3:]) for each in (residual, total))
-            rows(parts, sums)
-            columns(parts.mT, sums.mT)
-            squares(parts, sums)
-            return sums.view(residual.shape).mul_(self.mask)
+            parts = residual.reshape(-1, len(taps), *residual.shape[-3:])
+            total = parts.new_zeros(parts.shape)
+            rows(parts, total)
+            columns(parts.mT, total.mT)
+            squares(parts, total)
+            return total.view(residual.shape).mul_(self.mask)
 
         return precondition
 
     @cached_property
-    def _pieces(self) -> tuple[Tensor, Tensor | None]:
-        """The flat indices of squares that cover the small gaps, (n, side, side); and a mask of the large gaps."""
+    def _blocks(self) -> Tensor | None:
+        """The flat indices of squares that cover the image's gaps, (n, side, side), if they are small and alike."""
         (height, width), (left, _, top, _) = self.blur.canvas, self.blur.margins
-        unseen = self.blur.crop(self.mask).flatten(0, -3).any(0).numpy()
-        labels, count = ndimage.label(unseen)
+        labels, count = ndimage.label(self.blur.crop(self.mask).flatten(0, -3).any(0).numpy())
         boxes = [(down.start, across.start, down.stop, across.stop) for down, across in ndimage.find_objects(labels)]
         starts, stops = np.array(boxes, int).reshape(count, 2, 2).swapaxes(0, 1)
         sides = (stops - starts).max(1)
-        side = int(np.bincount(sides[sides <= LARGEST_BLOCK], minlength=2)[1:].argmax()) + 1
+        side = int(sides.max(initial=1))
+        if side > LARGEST_BLOCK or 2 * np.count_nonzero(sides == side) < count:
+            return None
         # A block that the image's edge has cut reaches out into the border.
-        corners = np.where(starts == 0, stops - side, starts)[sides <= side] + (top, left)
+        corners = np.where(starts == 0, stops - side, starts) + np.array([top, left])
         rows, columns = ((corners[:, axis, None] + np.arange(side)) % size for axis, size in enumerate((height, width)))
-        rest = torch.from_numpy(np.append(False, sides > side)[labels])
-        blocks = torch.from_numpy(rows[:, :, None] * width + columns[:, None])
-        return blocks, F.pad(rest.to(self.mask.dtype), self.blur.margins) if rest.any() else None
+        return torch.from_numpy(rows[:, :, None] * width + columns[:, None])
 
 
 def _strip(taps: Tensor, before: int, after: int, dtype: torch.dtype) -> Adding:

@@ -51,9 +51,9 @@ ALL_DATA = SearchStart("hqs", 0.165, PowerLaw(0.8, 0.09), PowerLaw(8.2, -0.13), 
 HELD_OUT = replace(ALL_DATA, first_tau=PowerLaw(0.7), length=PowerLaw(8.3, -0.26), budget=90, tau_range=(4, 150))
 WEIGHT_EXPONENT, LENGTH_EXPONENT = 0.31, -0.14  # of the noise gain
 LINEAR_WEIGHT = 1.4  # in linear light, noise from bright parts rings into dark ones, which moves the cliff
-TWO_CRITERIA_BUDGET, NARROW_BUDGET = 130, 80
+TWO_CRITERIA_BUDGET, NARROW_BUDGET = 110, 80
 LAMBDA_ONLY, NARROW, FIXED = Strides(0.5, 0, 0), Strides(0.4, 0, 0), Strides(0, 0, 0)
-LONGEST_UNDER_CORRELATED = 9  # iterations: more only fit more of such noise
+LONGEST_UNDER_CORRELATED = 12  # iterations: more only fit more of such noise
 WIDE_GAPS, SLOW_FILLING = 0.01, 1.8  # a share of the values; and by how much runs lengthen, to fill those in
 LEAST_WEIGHT = 0.85  # where the noise is known, and the cliff just below the start may be hidden from the criterion
 

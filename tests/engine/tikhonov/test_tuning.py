@@ -9,7 +9,7 @@ import pytest
 
 from engine.errors import InputError
 from engine.methods import regions
-from engine.methods.tikhonov import method, preview
+from engine.methods.tikhonov import method, preview, search
 from engine.methods.tikhonov.parameters import TikhonovParameters
 from engine.methods.tikhonov.preview import Preview
 from engine.models.blur.kernels import build_kernel
@@ -173,3 +173,15 @@ def test_an_l_curve_without_a_corner_gives_no_pick():
     assert "lcurve" not in tuned(mild).picks
     with pytest.raises(InputError, match="lcurve does not apply here: the L-curve has no corner"):
         tuned(mild, criterion="lcurve")
+
+
+def test_a_costly_sweep_ends_past_its_minima_and_the_landscape_finishes_it(monkeypatch):
+    problem = blurred(SCENE, GAUSSIAN, "real", 0.05)[0]
+    brief = tuned(problem)
+    pick = brief.picks["result"].evaluation.parameters
+    filled = brief.copy().run(fill_landscape(problem, SETTINGS, brief, pick))
+    monkeypatch.setattr(search, "PAST_MINIMUM", 99)
+    whole = tuned(problem)
+    assert len(brief.evaluations) < len(whole.evaluations) - 2
+    assert all(brief.picks[name].evaluation == each.evaluation for name, each in whole.picks.items())
+    assert {each.parameters for each in filled.evaluations} == {each.parameters for each in whole.evaluations}
