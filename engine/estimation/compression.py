@@ -4,10 +4,14 @@ On the encoder's grid of 8x8 blocks each DCT coefficient is a multiple of its fr
 like the ones that the encoder was given, so rounding them to the same steps shows how much was lost.
 """
 
+import io
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from PIL import Image
+from PIL.JpegImagePlugin import JpegImageFile
 from scipy.fft import dct, dctn
 
 BLOCK = 8
@@ -17,11 +21,14 @@ ROUNDING = 0.8  # grey levels by which that rounding may move a coefficient
 ON_STEP = 0.75  # the share of the coefficients that must lie on a step; clipping moves some
 FEWEST_COEFFICIENTS, MOST_COEFFICIENTS = 4, 200
 FEWEST_LEVELS, FEWEST_BLOCKS = 6, 16
+QUALITIES = range(20, 97)
+CERTAIN_FROM = 5.5  # standard deviations; pictures that were never compressed stayed under 4.5
 
 
 class Compression(NamedTuple):
     error: float = 0.0  # root-mean-square
     where_busy: float = 0.0  # nearer to that of the blocks with detail, since flat ones have no error
+    is_certain: bool = False  # whether the grid stands out. A smooth picture that was only rounded has an error too.
 
 
 def grey_level(image: np.ndarray) -> float:
@@ -55,11 +62,45 @@ def compression_error(image: np.ndarray, exact: np.ndarray) -> Compression:
     steps = np.array(
         [_step(clean) or _step(every) or STEPS[-1] for clean, every in zip(unclipped.T, rounded.T, strict=True)]
     )
+    table, evidence = _usual_table(rounded, unseen)
+    if evidence > CERTAIN_FROM:
+        steps = np.where(np.isin(steps, (1, STEPS[-1])), table, steps)
+    is_certain = bool(max(evidence, _excess_of_zeros(rounded, unseen)) > CERTAIN_FROM)
     errors = np.mean((unseen - steps * np.round(unseen / steps)) ** 2, 1)
     if not errors.any():
         return Compression()
     mean, weighted = float(errors.mean()), float(np.average(errors, weights=errors))
-    return Compression(level * mean**0.5, level * (mean * weighted) ** 0.25)
+    return Compression(level * mean**0.5, level * (mean * weighted) ** 0.25, is_certain)
+
+
+def _usual_table(rounded: np.ndarray, unseen: np.ndarray) -> tuple[np.ndarray, float]:
+    """The steps of libjpeg's that fit best, and by how many deviations better on the grid than off it.
+
+    All frequencies vote together, so this finds steps that are too fine, or too disturbed by clipping, for `_step`.
+    """
+
+    def votes(coefficients: np.ndarray, table: np.ndarray) -> np.ndarray:
+        some = coefficients[:: len(coefficients) // MOST_COEFFICIENTS + 1]
+        return np.cos(2 * np.pi * (some / table)[(np.abs(some) > 0.75 * table) & (table > 1)])
+
+    def evidence(table: np.ndarray) -> float:
+        on, off = votes(rounded, table), votes(unseen, table)
+        return float(on.sum() - off.sum()) / ((len(on) + len(off)) / 2 + 1) ** 0.5
+
+    best = max(map(_table_of, QUALITIES), key=evidence)
+    return best, evidence(best)
+
+
+@cache
+def _table_of(quality: int) -> np.ndarray:
+    Image.new("L", (BLOCK, BLOCK)).save(file := io.BytesIO(), "JPEG", quality=quality)
+    return np.array(JpegImageFile(io.BytesIO(file.getvalue())).quantization[0][1:])
+
+
+def _excess_of_zeros(rounded: np.ndarray, unseen: np.ndarray) -> float:
+    """By how many standard errors more coefficients vanish on the grid than off it, whatever the steps."""
+    on, off = (np.mean(np.abs(each) < ROUNDING, 1) for each in (rounded, unseen))
+    return float((on.mean() - off.mean()) / (on.var() / len(on) + off.var() / len(off) + 1e-12) ** 0.5)
 
 
 def _grid_offset(grey: np.ndarray) -> int:

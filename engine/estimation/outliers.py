@@ -10,7 +10,7 @@ from itertools import product
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft
+from scipy import fft, ndimage
 
 from engine.estimation.levels import faintest_step
 from engine.operators.fourier import frequencies, response
@@ -24,6 +24,8 @@ LONE_ADVANTAGE, CLUSTER_ADVANTAGE = 1.1, 1.5
 LARGEST_CLUSTER = 3  # alike pixels among 3x3, as in a dead column; a corner has four
 BRIGHT_SHARE, MOST_OFFSETS = 0.1, 256  # the parts of the kernel through which a point may have lit a pixel
 ROUNDS = 3  # a flaw hides its neighbours until it is mended
+FEWEST_STUCK, LONE_SHARE, OTHERS_SHARE = 4, 0.5, 0.2
+NEIGHBOURS = np.arange(9).reshape(3, 3) != 4
 TILE, HALO = 464, 24
 
 
@@ -44,6 +46,24 @@ def find_outliers(plane: np.ndarray, kernel: np.ndarray, clipped: np.ndarray) ->
         found = _in_tile(tile, clipped[around], faintest, offsets, shape, *responses(shape))
         outliers[top : top + TILE, left : left + TILE] = found[above : above + TILE, beside : beside + TILE]
     return outliers
+
+
+def find_stuck(plane: np.ndarray) -> np.ndarray:
+    """Without blur a point of light is one pixel too. But stars have every brightness, and stuck pixels only one.
+
+    So lone pixels at the very top or bottom of the range are stuck, if little else lies there or stands out as far.
+    """
+    stuck, faintest = np.zeros(plane.shape, bool), faintest_step(plane)
+    for image in (plane, -plane):
+        is_extreme = image == image.max()
+        if np.count_nonzero(is_extreme) < FEWEST_STUCK:
+            continue
+        heights = image - ndimage.maximum_filter(image, footprint=NEIGHBOURS, mode="mirror")
+        is_lone = is_extreme & (heights > faintest)
+        if (count := np.count_nonzero(is_lone)) >= max(FEWEST_STUCK, LONE_SHARE * np.count_nonzero(is_extreme)):
+            others = np.count_nonzero(~is_extreme & (heights > np.median(heights[is_lone]) / 3))
+            stuck |= is_lone & (others < OTHERS_SHARE * count)
+    return stuck
 
 
 def _responses(kernel: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Generator, Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -89,6 +90,10 @@ class AdaptiveSearch:
     def _find_lambda(self) -> Iterator[Batch]:
         """Bracket its minimum in strides that grow and then shrink again, and try once within the bracket."""
         stride = yield from self._sweep(0, 1, growth=2)
+        if math.isclose(self._best()[0], self.space.lowest) and self._gain() > WORTHWHILE_GAIN:
+            self.space = replace(self.space, lowest=self.space.lowest + math.log(self.space.concession))
+            while (yield from self._try(self._best(), [(-1, 0, 0)])):
+                pass
         while (stride := stride / 2) > 2:
             yield from self._sweep(0, stride)
         self._close_bracket()

@@ -13,7 +13,7 @@ from torch import Tensor
 from engine.denoisers.download import download_steps
 from engine.denoisers.loading import load_denoiser
 from engine.errors import InputError
-from engine.judging.decision import CriterionRule
+from engine.judging.decision import PREFERRED, CriterionRule
 from engine.judging.scores import Scorer
 from engine.methods.pnp.adaptive import AdaptiveSearch
 from engine.methods.pnp.evaluator import Batch, Evaluator
@@ -24,6 +24,7 @@ from engine.methods.pnp.parameters import PnpParameters
 from engine.methods.pnp.planes import Pair, search_path
 from engine.methods.pnp.scaling import Scaled
 from engine.methods.pnp.space import Space, space_for
+from engine.methods.pnp.steadiness import UNSTEADY, steadiest
 from engine.methods.pnp.trial import trial
 from engine.methods.protocol import Restorer, Restoring
 from engine.methods.setup import Setup
@@ -96,7 +97,13 @@ class Pnp(Restorer):
 
         if summary.criterion not in leaders.picks:
             raise InputError("every candidate diverged; try larger values of λ and μ₀")
-        return leaders.picks[summary.criterion], replace(summary, notes=tuple(self._notes(searched, summary.criterion)))
+        pick, notes = leaders.picks[summary.criterion], [*self._notes(searched, summary.criterion)]
+        is_left_to_us = self.setup.settings.criterion == "auto" and not self._lattice
+        if is_left_to_us and summary.criterion == PREFERRED:
+            steady = steadiest(searched, PREFERRED)
+            if steady.parameters != pick.evaluation.parameters:
+                pick, notes = Pick(steady), [*notes, UNSTEADY]
+        return pick, replace(summary, notes=tuple(notes))
 
     def evaluate(self, parameters: Parameters) -> Generator[Update, None, Evaluation]:
         assert isinstance(parameters, PnpParameters)

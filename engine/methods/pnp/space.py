@@ -36,6 +36,7 @@ LONGEST_RUN = 100
 CONTRAST_DEVIATIONS = 5  # of the first image
 CONTRAST_RANGE = 0.01, 1.2  # as shares of its peak
 SHORTEST_RUN = 4
+DROWNED_FROM = 0.09  # noise over contrast: the criteria's own scatter then outweighs what the schedule changes
 SHORTENING, FEWEST_SHORTENED = 0.55, 6  # of a run's length and its first tau; iterations
 # What float32 and the denoiser can do: log lambda and log tau for a contrast of 1, and the log of the length.
 LOWEST, HIGHEST = (-28, -9, math.log(2)), (2, 0.6, math.log(50))
@@ -52,6 +53,7 @@ class Space:
     lowest: float = -math.inf  # log lambda
     gain: float = 1.0  # the unit of the mu in `PACES`
     has_cliff: bool = False
+    concession: float = 1.0
     longest_run: int = LONGEST_RUN
 
     def shortened(self) -> "Space":
@@ -103,6 +105,7 @@ def space_for(start: SearchStart, first_image: np.ndarray, sigma: float, watched
     length = float(np.clip(start.length.at(sigma / contrast), SHORTEST_RUN, start.longest))
     lowest = math.log(start.least_weight * lam) if start.least_weight else -math.inf
     point = math.log(lam), math.log(tau), math.log(length)
-    return Space(
-        start.algorithm, point, start.strides, contrast, start.budget, watched, lowest, start.gain, start.has_cliff
-    )
+    is_drowned = start.has_cliff and sigma > DROWNED_FROM * contrast
+    strides = start.strides._replace(first_tau=0, length=0) if is_drowned else start.strides
+    habits = start.gain, start.has_cliff, start.concession
+    return Space(start.algorithm, point, strides, contrast, start.budget, watched, lowest, *habits)

@@ -6,7 +6,8 @@ import numpy as np
 
 from engine.estimation.highlights import find_ceiling, find_unexplained_lamps
 from engine.estimation.margins import along_edges, find_margin
-from engine.estimation.outliers import find_outliers
+from engine.estimation.outliers import find_outliers, find_stuck
+from engine.models.blur.narrowness import is_narrow
 from engine.models.blur.pixels import Pixels
 from engine.models.tones import SRGB
 from engine.problem import BlurProblem, Flaw
@@ -38,6 +39,8 @@ def examined(problem: BlurProblem) -> BlurProblem:
     for channel in range(image.shape[2]):
         plane = filled[..., channel]
         outliers = find_outliers(plane, problem.kernel, plane >= ceiling)
+        if is_narrow(problem.kernel):
+            outliers |= find_stuck(plane)
         flaws[..., channel][outliers & (flaws[..., channel] == 0)] = Flaw.OUTLIER
     if (so_far := Pixels(marked(ceiling))).clipped is not None:
         filled, clipped = np.atleast_3d(so_far.filled), np.atleast_3d(so_far.clipped)

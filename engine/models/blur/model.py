@@ -160,7 +160,7 @@ class BlurModel(ForwardModel[BlurProblem]):
         return tuning.criterion_rule(self.problem, self.noise)
 
     def search_start(self, rule: CriterionRule) -> SearchStart:
-        return tuning.search_start(self.problem, self.noise, rule, self.clipped)
+        return tuning.search_start(self.problem, self.noise, rule, self.pixels.has_wide_clipping)
 
     @property
     def tiling(self) -> Tiling:

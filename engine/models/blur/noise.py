@@ -17,10 +17,11 @@ from engine.problem import BlurProblem, Region
 SAMPLE_SIDE = 512  # a larger image is judged by its middle
 LOWEST_FREQUENCY = 0.08  # cycles a pixel: below this, images follow no law and noise does not show
 FEWEST_FREQUENCIES = 300  # in a band, for its floor to mean something
-SLOPES = np.linspace(1.5, 5, 15)
+SLOPES = np.linspace(0, 5, 21)  # that of point sources is 0
+USUAL_SLOPE, SHALLOW_COST = 1.5, 0.03  # a shallower one must earn this in likelihood, or it would take in noise
 CORRELATED_FROM = 2.2  # `noise_colour`; white noise stayed below 2, and JPEG, captures and smoothed noise lay above
 MOST_COLOUR = 15
-COARSEST_ROUNDING = 0.01  # of the range: a drawing has few levels, but is exact
+COARSEST_ROUNDING = 0.01  # of the range: a drawing has few levels, but is exact, unlike a dark 8-bit picture
 ROUNDING_BIAS = 1.3  # rounding that no noise dithers does as much harm as this many times its deviation
 ABOVE_ROUNDING = 1.4  # a smooth picture that was only rounded shows up to this many times that error as compression
 COMPRESSION_SHARE = 0.6  # of sigma, from which the noise counts as compression's
@@ -28,10 +29,12 @@ COMPRESSION_BIAS = 1.5  # its error lies at the picture's own frequencies, where
 PARTLY_WHITE, MOSTLY_WHITE = 0.5, 0.75  # the shares of the spectrum's floor that flat patches show
 SILENT, FAINT, GRAIN = 5e-5, 4e-3, 0.012  # of the range
 PLAINLY_WHITE = 1.12  # as `WHITE_UP_TO`
-UNAMPLIFIED = 0.5  # of the harm that compression does under a blur
+BARELY_SHOWN = 1.8  # times the error of rounding: fainter noise is not worth the risk to the picture's own grain
+UNAMPLIFIED = 0.6  # of the harm that compression does under a blur
 GRAIN_KEPT = 4  # the least factor by which grain is taken to exceed the noise
 MASK_SIDE, MASKED_SHARE = 7, 0.05  # a mask is made of constant squares of this side, over this share of the image
 BRIGHT_QUANTILE = 0.98
+FILLING_NOISE = 0.004  # of the range: told of less, the denoiser is too weak to fill in what was clipped
 KERNEL_ERROR = 0.007  # of the range: about what an estimated kernel leaves unexplained
 
 Character = Literal["white", "unclear", "hidden", "correlated", "compression", "faint", "none", "kernel"]
@@ -55,11 +58,9 @@ class BlurNoise(Noise):
 
 
 def estimate_noise(whole: Pixels) -> BlurNoise:
-    middle = _middle(whole)
-    image = middle.filled - middle.filled.dtype.type(whole.black)
-    if not (unit := float(np.abs(image).max())):
+    middle, image, unit, rounding = _sample_of(whole)
+    if not unit:
         return BlurNoise(0, 0, character="none")
-    rounding = min(grey_level(middle.problem.measured) / 12**0.5, COARSEST_ROUNDING * unit)
     is_present = np.ones(image.shape, bool) if middle.problem.missing is None else ~middle.problem.missing
     patches = Patches(image, middle.exact)
     if patches.flattest() is None:  # noise on a white page is clipped here and there in every patch
@@ -67,16 +68,18 @@ def estimate_noise(whole: Pixels) -> BlurNoise:
     patches = _outside_mask(image, middle.exact) or patches
     compression = compression_error(middle.problem.measured, is_present)
     if (flattest := patches.flattest()) and is_narrow(whole.problem.kernel):
-        noise = _from_patches(*flattest, rounding, compression)
-        if is_sharp(whole.problem.kernel) and (
-            lowered := _without_blur(noise, flattest[1], unit, whole.problem.is_estimated)
-        ):
+        noise = _from_patches(*flattest, rounding, compression if compression.is_certain else Compression())
+        lowered = _without_blur(noise, flattest[1], unit, rounding, whole.problem.is_estimated)
+        if lowered and is_sharp(whole.problem.kernel):
             return lowered
     else:
-        compression = compression if compression.error > ABOVE_ROUNDING * rounding else Compression()
+        is_compressed = compression.is_certain or compression.error > ABOVE_ROUNDING * rounding
+        compression = compression if is_compressed else Compression()
         noise = _from_spectrum(replace(middle.problem, measured=image), middle, flattest, rounding, compression)
     if whole.problem.is_estimated and not is_sharp(whole.problem.kernel) and noise.strongest < KERNEL_ERROR * unit:
         return BlurNoise(noise.sigma, KERNEL_ERROR * unit, character="kernel")
+    if noise.character in ("faint", "none") and whole.has_wide_clipping:
+        return BlurNoise(noise.sigma, max(noise.sigma, FILLING_NOISE * unit), character="faint")
     if noise.character in ("compression", "faint", "none") or (line := patches.variance_line()) is None:
         return noise
 
@@ -90,14 +93,22 @@ def estimate_noise(whole: Pixels) -> BlurNoise:
 
 def noise_without_kernel(whole: Pixels) -> BlurNoise:
     """From flat patches and the traces of compression alone, for an image whose kernel is still to be found."""
-    middle = _middle(whole)
-    image = middle.filled - middle.filled.dtype.type(whole.black)
-    rounding = min(grey_level(middle.problem.measured) / 12**0.5, COARSEST_ROUNDING * float(np.abs(image).max()))
+    middle, image, _, rounding = _sample_of(whole)
     # A camera smooths its noise, so it is read from the middle components, in which a blur has left no detail.
     quiet, excess = Patches(image, middle.exact).flattest() or (0.0, 1.0)
     return _from_patches(
         quiet * min(excess, MOST_COLOUR), excess, rounding, compression_error(middle.problem.measured, middle.exact)
     )
+
+
+def _sample_of(whole: Pixels) -> tuple[Pixels, np.ndarray, float, float]:
+    """The middle; its values above black; their range; and the deviation of their rounding."""
+    middle = _middle(whole)
+    image = middle.filled - middle.filled.dtype.type(whole.black)
+    unit = float(np.abs(image).max())
+    level = grey_level(middle.problem.measured)
+    coarsest = math.inf if math.isclose(level, 1 / 255, rel_tol=1e-3) else COARSEST_ROUNDING * unit
+    return middle, image, unit, min(level / 12**0.5, coarsest)
 
 
 def _outside_mask(image: np.ndarray, exact: np.ndarray) -> Patches | None:
@@ -125,11 +136,11 @@ def _from_patches(variance: float, excess: float, rounding: float, compression: 
     sigma = max(math.hypot(white, compression.error), rounding)
     if compression.error > COMPRESSION_SHARE * sigma or white < rounding:
         harm = max(math.hypot(white, compression.where_busy), ROUNDING_BIAS * rounding)
-        return BlurNoise(sigma, COMPRESSION_BIAS * harm, character="compression")
+        return BlurNoise(sigma, harm * (COMPRESSION_BIAS if compression.error else 1), character="compression")
     return BlurNoise(sigma, sigma, character="white" if excess < WHITE_UP_TO else "unclear")
 
 
-def _without_blur(noise: BlurNoise, excess: float, unit: float, keeps_grain: bool) -> BlurNoise | None:
+def _without_blur(noise: BlurNoise, excess: float, unit: float, rounding: float, keeps_grain: bool) -> BlurNoise | None:
     """With hardly any blur, noise that is not plainly white may be the picture's own grain, which must stay.
 
     So may faint white noise, in a photograph that was to be sharpened and proved sharp.
@@ -137,6 +148,7 @@ def _without_blur(noise: BlurNoise, excess: float, unit: float, keeps_grain: boo
     if noise.character == "compression":  # with nothing amplified, too strong a prior costs more than too weak a one
         return replace(noise, strongest=UNAMPLIFIED * noise.strongest)
     is_grain = noise.sigma < GRAIN * unit and (keeps_grain or excess > PLAINLY_WHITE)
+    is_grain |= noise.sigma < BARELY_SHOWN * rounding
     if not (is_grain or noise.character == "unclear" or noise.sigma < SILENT * unit):
         return None
     sigma = noise.sigma / max(excess**2, GRAIN_KEPT if is_grain else 1)  # the spectrum may fall on as steeply
@@ -156,7 +168,8 @@ def _from_spectrum(
     if not compression.error and pixels.clipped is not None:  # the rim of a plateau is as sharp as noise
         floor = min(floor, 2 * white)
     sigma = max(floor, rounding)
-    if not compression.error and min(white, sigma) < SILENT * unit and sigma < FAINT * unit:
+    is_faint = sigma < max(FAINT * unit, ABOVE_ROUNDING * rounding)
+    if not compression.error and min(white, sigma) < SILENT * unit and is_faint:
         return BlurNoise(sigma, sigma, character="faint" if sigma > SILENT * unit else "none")
     if compression.error > COMPRESSION_SHARE * sigma and not MOSTLY_WHITE * sigma < white < math.inf:
         return BlurNoise(sigma, COMPRESSION_BIAS * math.hypot(sigma, compression.where_busy), character="compression")
@@ -215,4 +228,5 @@ def _floor(power: np.ndarray, gain: np.ndarray, radius: np.ndarray) -> float:
     ratios = np.geomspace(1e-2, 1e10, 200)[:, None, None]
     model = 1 + ratios * signal / signal.max(-1, keepdims=True)
     floors = (power / model) @ counts / counts.sum()
-    return float(floors.flat[np.argmin(np.log(floors) + np.log(model) @ counts / counts.sum())])
+    costs = np.log(floors) + np.log(model) @ counts / counts.sum() + SHALLOW_COST * (SLOPES < USUAL_SLOPE)
+    return float(floors.flat[np.argmin(costs)])

@@ -9,6 +9,7 @@ from engine.problem import BlurProblem, Flaw, thinned
 
 RIPPLE = 0.02  # of the range: how far compression dents a clipped plateau
 PLATEAU_SIDE = 5
+WIDE_CLIPPING = 0.01  # of the values
 BLACK_QUANTILE = 0.01
 FEATHER = 5  # pixels over which a light that was left out fades into the result
 
@@ -53,6 +54,10 @@ class Pixels:
             marked |= (depth < ripple) & (uniform_filter(depth, PLATEAU_SIDE) < ripple / 2)
         clipped = clipped if missing is None else clipped & ~missing
         return clipped if clipped.any() else None
+
+    @property
+    def has_wide_clipping(self) -> bool:
+        return self.clipped is not None and bool(self.clipped.mean() > WIDE_CLIPPING)
 
     @cached_property
     def exact(self) -> np.ndarray:

@@ -49,12 +49,16 @@ BY_PIXELS = CriterionRule("heldout", f"Held-out error {UNCONFIRMED}", Agreement(
 ALL_DATA = SearchStart("hqs", 0.165, PowerLaw(0.8, 0.09), PowerLaw(8.2, -0.13), Strides(0.25, 0.7, 0.35), 70)
 # A lower first tau keeps mu0, and so the iterative data step, well conditioned.
 HELD_OUT = replace(ALL_DATA, first_tau=PowerLaw(0.7), length=PowerLaw(8.3, -0.26), budget=90, tau_range=(4, 150))
+NARROW_HELD_OUT = replace(HELD_OUT, first_tau=PowerLaw(0.55), length=PowerLaw(10, -0.2))
 WEIGHT_EXPONENT, LENGTH_EXPONENT = 0.31, -0.14  # of the noise gain
 LINEAR_WEIGHT = 1.4  # in linear light, noise from bright parts rings into dark ones, which moves the cliff
 TWO_CRITERIA_BUDGET, NARROW_BUDGET = 110, 80
 LAMBDA_ONLY, NARROW, FIXED = Strides(0.5, 0, 0), Strides(0.4, 0, 0), Strides(0, 0, 0)
 LONGEST_UNDER_CORRELATED = 12  # iterations: more only fit more of such noise
-WIDE_GAPS, SLOW_FILLING = 0.01, 1.8  # a share of the values; and by how much runs lengthen, to fill those in
+# What was clipped is filled in by the denoiser alone, in runs that are this many times as long, up to a limit.
+SLOW_FILLING, LONGEST_FILLING, FILLING_TAU = 1.8, 30, PowerLaw(0.35)
+EARLY_END = 0.45  # of the usual mu: with no blur to undo, later iterations only put compression's error back
+CONCESSION = 0.5  # compression's error lies on print or stars alone, and seems stronger than it is
 LEAST_WEIGHT = 0.85  # where the noise is known, and the cliff just below the start may be hidden from the criterion
 
 
@@ -95,20 +99,16 @@ def criterion_rule(problem: BlurProblem, noise: "BlurNoise") -> CriterionRule:
     return BY_PIXELS if is_compact(problem.kernel) else BY_BLOCKS
 
 
-def search_start(
-    problem: BlurProblem, noise: "BlurNoise", rule: CriterionRule, clipped: np.ndarray | None
-) -> SearchStart:
+def search_start(problem: BlurProblem, noise: "BlurNoise", rule: CriterionRule, is_clipped: bool) -> SearchStart:
     # The allowance for compression covers linear light too.
     kernel, is_linear = problem.kernel, problem.light == "linear" and noise.character != "compression"
     gain = noise_gain(kernel)
-    start = HELD_OUT
-    if not rule.holds_out:
-        start = replace(
-            ALL_DATA, length=ALL_DATA.length._replace(factor=ALL_DATA.length.factor * gain**LENGTH_EXPONENT)
-        )
+    start = _lengthened(ALL_DATA, gain**LENGTH_EXPONENT)
+    if rule.holds_out:
+        start = NARROW_HELD_OUT if is_narrow(kernel) else HELD_OUT
     start = replace(start, weight=start.weight * gain**WEIGHT_EXPONENT * (LINEAR_WEIGHT if is_linear else 1))
     if rule is UNSEEN:
-        return replace(start, strides=FIXED)
+        return replace(start, strides=FIXED, gain=EARLY_END if is_sharp(kernel) else 1)
     if rule is UNDER_DETAIL:  # one tau, and no stronger one before it that GCV could prefer
         return replace(start, strides=FIXED, tau_range=(1, 1), length=PowerLaw(4))
     if is_narrow(kernel):
@@ -116,8 +116,18 @@ def search_start(
         return replace(start, strides=NARROW, budget=NARROW_BUDGET, least_weight=LEAST_WEIGHT * is_known)
     if noise.is_correlated or rule in (NOISE_FREE, IN_LIGHT):  # no criterion ranks the schedules better
         is_known = noise.character in ("compression", "faint", "kernel") or rule is IN_LIGHT
-        longest = LONGEST_UNDER_CORRELATED if noise.is_correlated else start.longest
-        return replace(start, strides=LAMBDA_ONLY, least_weight=LEAST_WEIGHT * is_known, longest=longest)
-    if clipped is not None and clipped.mean() > WIDE_GAPS:
-        start = replace(start, length=start.length._replace(factor=SLOW_FILLING * start.length.factor), longest=30)
+        return replace(
+            start,
+            strides=LAMBDA_ONLY,
+            longest=LONGEST_UNDER_CORRELATED if noise.is_correlated else start.longest,
+            least_weight=LEAST_WEIGHT * is_known,
+            concession=CONCESSION if noise.character == "compression" and not problem.is_estimated else 1,
+        )
+    if is_clipped:
+        start = replace(_lengthened(start, SLOW_FILLING), first_tau=FILLING_TAU, longest=LONGEST_FILLING)
+        start = replace(start, strides=start.strides._replace(first_tau=0))  # GCV cannot see how well that goes
     return replace(start, budget=TWO_CRITERIA_BUDGET if rule.agreement else start.budget, has_cliff=True)
+
+
+def _lengthened(start: SearchStart, factor: float) -> SearchStart:
+    return replace(start, length=start.length._replace(factor=factor * start.length.factor))
