@@ -94,6 +94,14 @@ class Frame:
 
 
 @dataclass(frozen=True, eq=False)
+class Tile:
+    """A finished part of a large image, before it is blended with its neighbours. No two overlap."""
+
+    image: np.ndarray
+    region: Region
+
+
+@dataclass(frozen=True, eq=False)
 class Questions:
     """What a recipe leaves open about a blur."""
 
@@ -172,6 +180,7 @@ class Update:
     summary: Summary | None = None
     passes: int = 0  # denoiser passes: one per real image or tangent
     frame: Frame | None = None
+    tile: Tile | None = None
     forming: Forming | None = None
     proposal: Proposal | None = None  # one that has just been judged
     finished: bool = False  # set on the last update of a tuning that was not cut short

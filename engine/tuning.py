@@ -11,7 +11,7 @@ from engine.judging.verdict import verdict
 from engine.methods import restorer_for
 from engine.methods.picks import Making, finish_picks, scored
 from engine.methods.protocol import Restorer, Restoring
-from engine.methods.regions import in_tiles
+from engine.methods.regions import Focus, in_tiles
 from engine.methods.setup import Setup
 from engine.methods.steps import within
 from engine.models import model_of
@@ -30,10 +30,12 @@ def tune(
     truth: np.ndarray | None = None,
     resume: Results | None = None,
     every_criterion: bool = True,
+    focus: Focus | None = None,
 ) -> Job:
     """Choose the parameters and restore: `picks["result"]`. A truth only scores; `resume` skips what is known.
 
     Without `every_criterion`, only what the choice needs is computed, which halves the cost of held-out error.
+    A large image's tiles are restored outwards from `focus`.
     """
     known = resume.copy() if resume else Results()
     if known.finished:
@@ -52,7 +54,7 @@ def tune(
     if pick.image is not None and setup.region is None:  # it is also the deciding criterion's own pick
         names.append(summary.criterion)
     if not pick.final or pick.region:
-        pick = yield from within(_restored(restorer, pick.evaluation), searching, 1)
+        pick = yield from within(_restored(restorer, pick.evaluation, focus=focus), searching, 1)
     picks = dict.fromkeys(names, scored(pick, truth))
     yield Update("Done", 1, picks=picks, summary=_with_verdict(restorer, summary, pick, hidden_ratio), finished=True)
 
@@ -66,16 +68,17 @@ def restore(
     name: str = "result",
     frames: bool = False,
     whole: bool = True,
+    focus: Focus | None = None,
 ) -> Job:
     """The image for fixed parameters, as `picks[name]`. No criterion is computed, so K iterations cost K passes.
 
     `summary` is that of the run which the image belongs to, if any. `frames` also sends every iteration's images.
-    Unless `whole`, only the tuning region of a large image is restored.
+    Unless `whole`, only the tuning region of a large image is restored. `focus` is as for `tune`.
     """
     restorer = yield from _set_up(problem, settings.for_method(parameters.method), truth, summary)
     if summary is None:
         yield Update("Reconstructing", 0, summary=_unjudged(restorer))
-    pick = yield from _restored(restorer, Evaluation(parameters, {}, "manual"), whole, frames)
+    pick = yield from _restored(restorer, Evaluation(parameters, {}, "manual"), whole, frames, focus)
     judged = None if summary else _with_verdict(restorer, _unjudged(restorer), pick)
     yield Update("Done", 1, picks={name: scored(pick, truth)}, summary=judged)
 
@@ -144,7 +147,9 @@ def _set_up(
     return method(Setup(model, settings, truth, earlier, method.tunes_whole(model), every_criterion))
 
 
-def _restored(restorer: Restorer, evaluation: Evaluation, whole: bool = True, frames: bool = False) -> Making:
+def _restored(
+    restorer: Restorer, evaluation: Evaluation, whole: bool = True, frames: bool = False, focus: Focus | None = None
+) -> Making:
     """From all the data, and not yet scored."""
     setup, parameters = restorer.setup, evaluation.parameters
 
@@ -156,7 +161,7 @@ def _restored(restorer: Restorer, evaluation: Evaluation, whole: bool = True, fr
     elif restorer.restores_whole(setup.model):
         image = yield from restore_part(setup.model)
     else:
-        image = yield from in_tiles(setup.model, restore_part)
+        image = yield from in_tiles(setup.model, restore_part, focus)
     if not np.isfinite(image).all():
         raise InputError(f"the reconstruction diverged with {parameters.describe()}; try a larger λ")
     return Pick(evaluation, image, region=None if whole else setup.region, final=True)

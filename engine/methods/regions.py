@@ -1,8 +1,9 @@
 """Large images: the part on which to tune, and the overlapping tiles in which to restore the whole."""
 
 import math
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import pairwise, product
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -10,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from engine.methods.steps import within
 from engine.models.protocol import ForwardModel
 from engine.problem import Region
-from engine.records import Update
+from engine.records import Tile, Update
 
 REGION_SIDE = 256
 TILE_SIDE = 512
@@ -19,6 +20,16 @@ TRUSTED_SHARE = 0.99  # of the pixels of a cell that counts
 MARGIN = 24  # pixels around a tile, besides most of the model's reach
 CELLS = 8  # a region is placed to within this fraction of its side
 APART = 6  # cells
+
+Focus = Callable[[], tuple[float, float]]  # the row and the column that someone is looking at just now
+
+
+class _Strip(NamedTuple):
+    """A tile along one axis."""
+
+    pixels: np.ndarray
+    weights: np.ndarray  # they fade between neighbours, and sum to 1 everywhere
+    own: np.ndarray  # which of the pixels lie nearer to this tile than to a neighbour
 
 
 def choose_region(model: ForwardModel, wanted: Region | None = None) -> Region | None:
@@ -66,9 +77,11 @@ def richest_regions(model: ForwardModel, height: int, width: int) -> Iterator[Re
 
 
 def in_tiles(
-    model: ForwardModel, restore: Callable[[ForwardModel], Generator[Update, None, np.ndarray]]
+    model: ForwardModel,
+    restore: Callable[[ForwardModel], Generator[Update, None, np.ndarray]],
+    focus: Focus | None = None,
 ) -> Generator[Update, None, np.ndarray]:
-    """Blend `restore(tile)` over the image."""
+    """Blend `restore(tile)` over the image, and send each as it is finished. The one nearest to `focus` goes next."""
     if model.tiling is None:
         return (yield from restore(model))
     (reach, wraps), problem = model.tiling, model.problem
@@ -77,17 +90,29 @@ def in_tiles(
     if max(problem.shape) <= core + 2 * margin:
         return (yield from restore(model))
     whole = np.zeros(problem.image_shape, np.complex64 if model.gives_complex else np.float32)
-    tiles = list(product(*(_strips(side, core, margin, wraps) for side in problem.shape)))
-    for index, ((rows, row_weights), (columns, column_weights)) in enumerate(tiles):
-        image = yield from within(restore(model.part(rows, columns)), index / len(tiles), (index + 1) / len(tiles))
+    strips = product(*(_strips(side, core, margin, wraps) for side in problem.shape))
+    waiting = {_own_region(*pair): pair for pair in strips}
+    for start, end in pairwise(np.linspace(0, 1, len(waiting) + 1).tolist()):
+        region = _nearest(waiting, focus()) if focus else next(iter(waiting))
+        (rows, row_weights, own_rows), (columns, column_weights, own_columns) = waiting.pop(region)
+        image = yield from within(restore(model.part(rows, columns)), start, end)
         weights = np.outer(row_weights, column_weights)
         used = np.ix_(row_weights > 0, column_weights > 0)
         whole[np.ix_(rows[row_weights > 0], columns[column_weights > 0])] += (image.T * weights.T).T[used]
+        yield Update("Reconstructing", end, tile=Tile(image[np.ix_(own_rows, own_columns)], region))
     return whole
 
 
-def _strips(side: int, core: int, margin: int, wraps: bool) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Along one axis: each tile's pixels, and weights that fade between neighbours and sum to 1 everywhere."""
+def _own_region(down: _Strip, across: _Strip) -> Region:
+    rows, columns = down.pixels[down.own], across.pixels[across.own]
+    return Region(int(rows[0]), int(columns[0]), len(rows), len(columns))
+
+
+def _nearest(regions: Iterable[Region], point: tuple[float, float]) -> Region:
+    return min(regions, key=lambda each: math.dist(point, (each.top + each.height / 2, each.left + each.width / 2)))
+
+
+def _strips(side: int, core: int, margin: int, wraps: bool) -> list[_Strip]:
     strips = []
     for start, end in pairwise(np.linspace(0, side, math.ceil(side / core) + 1).round().astype(int)):
         pixels = np.arange(start - margin, end + margin)
@@ -95,5 +120,6 @@ def _strips(side: int, core: int, margin: int, wraps: bool) -> list[tuple[np.nda
         rising = (0.5 + (pixels + 0.5 - start) / margin).clip(0, 1) if start > 0 else 1
         falling = (0.5 + (end - pixels - 0.5) / margin).clip(0, 1) if end < side else 1
         weights = inside * np.float32(1) * rising * falling
-        strips.append((pixels % side, weights) if wraps else (pixels[inside], weights[inside]))
+        own, kept = (pixels >= start) & (pixels < end), inside | wraps
+        strips.append(_Strip(pixels[kept] % side, weights[kept], own[kept]))
     return strips

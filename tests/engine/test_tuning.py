@@ -1,6 +1,6 @@
 import math
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice, repeat
 
 import imageio.v3 as iio
 import numpy as np
@@ -17,6 +17,7 @@ from engine.methods import regions
 from engine.methods.pnp import adaptive, method
 from engine.methods.pnp.parameters import PnpParameters
 from engine.methods.pnp.planes import PAIRS, plane, search_path
+from engine.methods.steps import finish, relayed
 from engine.models import model_of
 from engine.models.blur import tuning as blur_tuning
 from engine.models.blur.kernels import build_kernel
@@ -340,6 +341,24 @@ def test_bfloat16_is_used_and_named_only_on_its_hardware(cases, tuned, monkeypat
     assert psnr(fresh.image, earlier.image) > 55 and (psnr(fresh.image, earlier.image) < 90) == rounds
     replayed = Results().run(restore(problem, settings, chosen(earlier), summary=earlier.summary))
     assert psnr(replayed.image, earlier.image) > 90
+
+
+@pytest.mark.parametrize("borders", ["real", "periodic"])
+def test_tiles_arrive_nearest_to_a_moving_focus_first_and_blend_to_the_same_image(monkeypatch, borders):
+    monkeypatch.setattr(regions, "TILE_SIDE", 100)
+    measured = np.random.default_rng(0).random((200, 300, 3), np.float32)
+    model = model_of(BlurProblem(measured, np.ones((1, 1)), borders))
+
+    def brightened(part):
+        yield from ()
+        return part.problem.measured + part.problem.measured.mean()  # so that neighbours disagree where they overlap
+
+    glances, updates = chain([(190, 290)], repeat((10, 160))), []
+    image = finish(relayed(regions.in_tiles(model, brightened, lambda: next(glances)), updates.append))
+    tiles = [update.tile for update in updates]
+    assert [tile.region[:2] for tile in tiles] == [(100, 200), (0, 100), (0, 200), (0, 0), (100, 100), (100, 0)]
+    assert all(np.ptp(tile.image - measured[tile.region.slices]) < 1e-6 for tile in tiles)
+    np.testing.assert_allclose(image, finish(regions.in_tiles(model, brightened)), atol=1e-6)
 
 
 def test_the_region_goes_where_the_detail_is(photo):

@@ -2,6 +2,7 @@
 
 import threading
 
+import numpy as np
 from PySide6.QtCore import QPointF
 
 from engine.methods.tikhonov.parameters import TikhonovParameters
@@ -57,3 +58,38 @@ def test_the_slider_restores_what_is_zoomed_in_on_before_the_rest(launch, tmp_pa
     wait_until(lambda: None in covered, 20)
     first = covered[0]
     assert first != user.results.region and (first.top + first.height, first.left + first.width) == (96, 96)
+
+
+def test_a_large_images_tiles_show_as_they_come_from_where_the_user_looks(launch, tmp_path, monkeypatch):
+    monkeypatch.setattr("engine.methods.regions.REGION_SIDE", 32)
+    monkeypatch.setattr("engine.methods.regions.MARGIN", 4)
+    monkeypatch.setattr("engine.methods.regions.TILE_SIDE", 48)
+    photo, kernel, _ = write_case(tmp_path, side=96)
+    user, release, tune = launch(photo), threading.Event(), jobs.tune
+
+    def held_after_a_tile(*arguments):
+        for update in tune(*arguments):
+            yield update
+            if update.tile:
+                release.wait(10)
+
+    def on_show(step=1):
+        return user.images.canvases[1].layers[-1].read(slice(None, None, step), slice(None, None, step))
+
+    monkeypatch.setattr(jobs, "tune", held_after_a_tile)
+    user.drop(kernel, on=user.window.operator)
+    user.loaded()
+    user.settle()
+    user.state.configure(method="tikhonov", search="manual", parameters=TikhonovParameters((0.1,), ("gradient",)))
+    user.runner.fill_in = lambda method: None
+    user.images.lens.look(QPointF(0, 96), 4)
+    user.click(user.buttons["tune"])
+    wait_until(lambda: user.images.panes[1].tiles, 10)
+    early, sparse = on_show(), on_show(step=5)
+    release.set()
+    user.settle()
+    is_restored = early != np.load(photo)
+    assert is_restored[48:, :48].all() and is_restored.sum() == 48 * 48
+    assert np.array_equal(sparse, early[::5, ::5])
+    np.testing.assert_allclose(early[56:, :40], user.results.image[56:, :40], atol=1e-6)
+    assert np.array_equal(on_show(), user.results.image)

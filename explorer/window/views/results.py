@@ -7,7 +7,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from engine.files.workspace import Pin, Run
-from engine.records import Pick
+from engine.records import Pick, Tile
 from engine.settings import LABELS, METHODS, METRICS, Method, Parameters
 from engine.stacks.slices import notes_on_all, place_of, stacked_axes
 from explorer.window.state import PIN, PickKey, State
@@ -140,6 +140,8 @@ class ResultViews(QWidget):
         runner.changed.connect(self._follow_runner)
         runner.show.connect(self._await)
         runner.frames_changed.connect(images.set_frames)
+        runner.mosaics.changed.connect(self._show_tiles)
+        images.lens.changed.connect(lambda: runner.mosaics.look_at(images.lens.centre.y(), images.lens.centre.x()))
         for view in (images, *self._tables):
             view.entry_chosen.connect(self.look_at)
         for plots in self.methods.values():
@@ -161,6 +163,12 @@ class ResultViews(QWidget):
         if by_user or was_previewing != self._previewing:
             self._follow_shown()
             self.preview_changed.emit()
+
+    def _show_tiles(self, tiles: dict[PickKey, tuple[Tile, ...]]) -> None:
+        self.images.set_tiles(tiles)
+        if self._awaited and self._awaited[0] in tiles:
+            self._awaited = None
+            self._show_preview(None)
 
     def _follow_scene(self) -> None:
         scene = self.state.scene

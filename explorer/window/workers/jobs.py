@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from engine.files.workspace import Pin, Run
 from engine.finding.job import find_model
 from engine.methods.picks import scored
-from engine.methods.regions import choose_region
+from engine.methods.regions import Focus, choose_region
 from engine.models import model_of
 from engine.problem import Region
 from engine.records import Evaluation, Job, Pick, Results, Update
@@ -42,17 +42,21 @@ def find(scene: Scene, settings: Settings) -> Iterator[Update | Scene]:
     yield (yield from find_model(scene, settings))
 
 
-def tune(scene: Scene, settings: Settings, resume: Results | None) -> Job:
+def tune(scene: Scene, settings: Settings, resume: Results | None, focus: Focus | None = None) -> Job:
     from engine import tuning
 
-    yield from tuning.tune(scene.problem, settings, scene.truth, resume)
+    yield from tuning.tune(scene.problem, settings, scene.truth, resume, focus=focus)
 
 
-def restore(run: Run, parameters: Parameters, name: str = "manual", frames: bool = False, whole: bool = False) -> Job:
+def restore(
+    run: Run, parameters: Parameters, name: str = "manual", frames: bool = False, focus: Focus | None = None
+) -> Job:
+    """Of a large image only the tuning region; or, given a `focus`, all of it from there outwards."""
     from engine import tuning
 
     scene, settings, results = run
-    yield from tuning.restore(scene.problem, settings, parameters, scene.truth, results.summary, name, frames, whole)
+    summary, whole = results.summary, focus is not None
+    yield from tuning.restore(scene.problem, settings, parameters, scene.truth, summary, name, frames, whole, focus)
 
 
 def evaluate(run: Run, picks: dict[str, Pick]) -> Job:
@@ -62,20 +66,25 @@ def evaluate(run: Run, picks: dict[str, Pick]) -> Job:
     yield from tuning.evaluate(scene.problem, settings, picks, scene.truth, results.summary)
 
 
-def image_of(run: Run, name: str, pick: Pick, whole: bool = False) -> Job:
+def image_of(run: Run, name: str, pick: Pick, focus: Focus | None = None) -> Job:
     """Gives a pick its image from all the data, and adds no evaluation."""
     region_scores = pick.scores if pick.final and pick.region else {}  # which keep its row as it is
-    for update in restore(run, pick.evaluation.parameters, name, whole=whole):
+    for update in restore(run, pick.evaluation.parameters, name, focus=focus):
         picks = {}
         if made := update.picks.get(name):
             picks[name] = replace(made, evaluation=pick.evaluation, region_scores=region_scores)
-        yield Update(update.activity, update.fraction, picks=picks)
+        yield Update(update.activity, update.fraction, picks=picks, tile=update.tile)
 
 
 def try_parameters(
-    run: Run, parameters: Parameters, known: Evaluation | None, name: str, whole: bool, first: Region | None = None
+    run: Run,
+    parameters: Parameters,
+    known: Evaluation | None,
+    name: str,
+    focus: Focus | None,
+    first: Region | None = None,
 ) -> Job:
-    """A pick made by hand. It has its criteria only if they are `known`."""
+    """A pick made by hand. It has its criteria only if they are `known`. The rest of a large image needs a `focus`."""
     made, near = Results(), _centred_on(run, first)
     part = (
         restore(near, parameters, name) if known is None else image_of(near, name, Pick(replace(known, stage="manual")))
@@ -83,8 +92,8 @@ def try_parameters(
     for update in part:
         made.absorb(update)
         yield update
-    if whole and made.picks[name].region:
-        yield from image_of(run, name, made.picks[name], whole=True)
+    if focus and made.picks[name].region:
+        yield from image_of(run, name, made.picks[name], focus)
 
 
 def fill_in(run: Run, plots: Sequence[PlotRequest]) -> Job:

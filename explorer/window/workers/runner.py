@@ -21,6 +21,7 @@ from engine.settings import Method, Parameters, Settings
 from engine.stacks.slices import Stack
 from explorer.window.state import PIN, PickKey, State
 from explorer.window.workers import jobs
+from explorer.window.workers.mosaics import Mosaics
 from explorer.window.workers.worker import CallbackWorker, Then
 
 if TYPE_CHECKING:
@@ -46,6 +47,7 @@ class Runner(QObject):
             CallbackWorker(self, state.complain) for _ in range(4)
         )
         self.stacking = CallbackWorker(self, state.complain)
+        self.mosaics = Mosaics(self, (self.main, self.requests))
         self._enlisted: list[CallbackWorker] = []
         self._stack: Stack | None = None  # that it works on
         self.searching: Method | None = None
@@ -189,8 +191,10 @@ class Runner(QObject):
         known = next((each for each in reversed(run.results.evaluations) if each.parameters == parameters), None)
         self.state.dismiss_error()
         self.show.emit(key)
-        work = partial(jobs.try_parameters, run, parameters, known, name, whole, first)
-        self.requests.run(work, partial(self._absorb, self.requests, method), partial(self._judge_later, key))
+        work = partial(jobs.try_parameters, run, parameters, known, name, self.mosaics.focus if whole else None, first)
+        self.requests.run(
+            work, partial(self._absorb_making, self.requests, method, name), partial(self._judge_later, key)
+        )
 
     def want_image(self, key: PickKey) -> None:
         """Compute a pick's missing image, once whatever the user asked for earlier is done."""
@@ -211,6 +215,7 @@ class Runner(QObject):
 
         def receive(updates: list[Update]) -> None:
             made.extend(update.picks[key[1]] for update in updates if update.picks)
+            self.mosaics.lay(worker, key, updates)
             self._report(worker, updates)
 
         def conclude() -> None:
@@ -220,7 +225,8 @@ class Runner(QObject):
                 self.state.absorb(pick.evaluation.parameters.method, [update], new_work=False)
             then(made[-1])
 
-        worker.run(partial(jobs.image_of, self._run_for(key), key[1], pick, whole), receive, conclude, otherwise)
+        work = partial(jobs.image_of, self._run_for(key), key[1], pick, self.mosaics.focus if whole else None)
+        worker.run(work, receive, conclude, otherwise)
 
     def scrub(self, key: PickKey | None) -> None:
         """Rerun a pick, keeping the image of every iteration."""
@@ -273,8 +279,8 @@ class Runner(QObject):
         self.state.dismiss_error()
         self.show.emit((method, "result"))
         self.searching = method
-        work = partial(jobs.tune, self.state.scene, settings, resume)
-        self.main.run(work, partial(self._absorb, self.main, method), conclude)
+        work = partial(jobs.tune, self.state.scene, settings, resume, self.mosaics.focus)
+        self.main.run(work, partial(self._absorb_making, self.main, method, "result"), conclude)
         self.main.deliver_every(WAITING_MS)  # a quick search is then drawn once
 
     def _run_for(self, key: PickKey) -> Run:
@@ -297,6 +303,11 @@ class Runner(QObject):
             if has_result:
                 self.state.end_search()
         self._report(worker, updates)
+
+    def _absorb_making(self, worker: CallbackWorker, method: Method, name: str, updates: list[Update]) -> None:
+        """From a job that ends with the image of the pick `name`."""
+        self._absorb(worker, method, updates)
+        self.mosaics.lay(worker, (method, name), updates)
 
     def _absorb_slices(self, updates: list["StackUpdate"]) -> None:
         if finished := [update.done for update in updates if update.done]:

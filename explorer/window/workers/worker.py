@@ -72,6 +72,7 @@ class _JobThread(QThread):
 class Worker(QObject):
     """Runs one job at a time. Every signal is emitted on the GUI thread, and only for the current job."""
 
+    started = Signal()
     delivered = Signal(object)  # the list of items yielded since the last delivery
     succeeded = Signal()  # the generator ran to its end, and everything has been delivered
     failed = Signal(str)
@@ -106,6 +107,7 @@ class Worker(QObject):
         thread.finished.connect(self._deliver_soon)
         thread.start()
         self._timer.start(DELIVERY_MS)
+        self.started.emit()
         self.changed.emit()
 
     def deliver_every(self, milliseconds: int) -> None:

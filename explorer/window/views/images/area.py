@@ -1,12 +1,14 @@
 """The image area: the measurement, a result, and something to compare it with, under one zoom."""
 
+from dataclasses import replace
+
 import numpy as np
 from PySide6.QtCore import QPointF, Signal
 from PySide6.QtWidgets import QComboBox, QVBoxLayout, QWidget
 
 from engine.models import model_named
 from engine.problem import Problem, Region
-from engine.records import Evaluation, Forming, Frame
+from engine.records import Evaluation, Forming, Frame, Tile
 from explorer.window.models.blur import on_black
 from explorer.window.state import PickKey
 from explorer.window.views.entries import ListedPick
@@ -56,6 +58,7 @@ class ImageArea(QWidget):
         self._absence = "Press Tune to reconstruct"  # what the middle pane says while it has nothing to show
         self._is_awaiting = False  # whether that is being computed
         self._forming: Forming | None = None
+        self._tiles: dict[PickKey, tuple[Tile, ...]] = {}
         self._build()
         self._connect()
         self._arrange()
@@ -78,6 +81,11 @@ class ImageArea(QWidget):
             return None
         height, width = (min(round(side / canvas.scale), LARGEST_PART) for side in (canvas.height(), canvas.width()))
         return Region(round(canvas.centre.y() - height / 2), round(canvas.centre.x() - width / 2), height, width)
+
+    @property
+    def _shows_only_tiles(self) -> bool:
+        """A run with fixed parameters has no entry until its last tile."""
+        return self._wish in self._tiles and self._wish not in self._entries
 
     @property
     def _reference(self) -> PaneContent:
@@ -113,6 +121,10 @@ class ImageArea(QWidget):
             self._forming = forming
             self.canvases[RESULT].inset = on_black(forming.kernel) if forming else None
             self.refresh()
+
+    def set_tiles(self, tiles: dict[PickKey, tuple[Tile, ...]]) -> None:
+        self._tiles = tiles
+        self.refresh()
 
     def set_problem(self, problem: Problem | None, truth: np.ndarray | None = None) -> None:
         maker = self._maker
@@ -197,7 +209,7 @@ class ImageArea(QWidget):
         self.slow.settle()
 
         listed = self._listed
-        if frame or self._forming or self._preview or self.shown is None:
+        if frame or self._forming or self._preview or self.shown is None or self._shows_only_tiles:
             self.choosers[1].offer({"": (middle.title, ""), **listed}, "")
         else:
             self.choosers[1].offer(listed, self.shown)
@@ -305,9 +317,14 @@ class ImageArea(QWidget):
             return self._maker.forming(self._forming, measured)
         if self._preview:
             return self._maker.plain(*self._preview)
+        if self._wish and self._shows_only_tiles:
+            return Pane("Reconstructing", tiles=self._tiles[self._wish])
         if self.shown:
-            return self._maker.entry(self._entries[self.shown])
+            return self._entry_pane(self.shown)
         return Pane("No result yet", message=self._absence)
+
+    def _entry_pane(self, key: PickKey) -> Pane:
+        return replace(self._maker.entry(self._entries[key]), tiles=self._tiles.get(key, ()))
 
     def _comparisons(self, scrubbing: bool) -> dict[PaneContent, tuple[str, str]]:
         images: dict[PaneContent, tuple[str, str]] = {} if self._maker.truth is None else {"truth": ("Truth", "")}
@@ -336,20 +353,15 @@ class ImageArea(QWidget):
             case "difference":
                 return maker.difference("Difference", middle, self._right(self._reference, left, middle, measured))
         assert not isinstance(choice, str)
-        return maker.entry(self._entries[choice])
+        return self._entry_pane(choice)
 
     def _show_panes(self, measured: Pane) -> None:
-        def layers(pane: Pane) -> list[Picture]:
-            """A result for part of a large image lies on the measurement."""
-            ground = [measured.picture] if pane.region and measured.picture else []
-            return [*ground, pane.picture] if pane.picture else []
-
-        grid = self.grid
+        grid, ground = self.grid, measured.picture
         # Someone who asked for no details is spared the parameters, though not the scores.
         is_captioned = self._layout.details or self._maker.truth is not None
         for index, (canvas, caption, pane) in enumerate(zip(self.canvases, self.captions, self.panes, strict=True)):
             left, right = (self.panes[each] for each in grid.order) if grid.is_wiped else (None, pane)
-            over, under = layers(right), layers(left) if left else []
+            over, under = right.layers(ground), left.layers(ground) if left else []
             message = "" if over else right.message
             if (
                 not over
@@ -357,7 +369,7 @@ class ImageArea(QWidget):
                 and "measured" not in self._layout.images
                 and (under or len(grid.order) == 1)
             ):
-                over, under = under or layers(measured), []  # half a picture, or none, would say less
+                over, under = under or measured.layers(None), []  # half a picture, or none, would say less
             canvas.show_layers(over, under, message)
             canvas.show_flaws(self._flawed if measured in (left, right) and self.flaws.isChecked() else None)
             canvas.names_region = index == (RESULT if grid.is_wiped else grid.order[0])

@@ -1,6 +1,6 @@
 """What each pane of the image area shows, given the problem, the results and the user's choices."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.models import model_named
 from engine.problem import Problem, Region
-from engine.records import Forming, Frame
+from engine.records import Forming, Frame, Tile
 from explorer.window.models import view_of
 from explorer.window.views.entries import ListedPick
 from explorer.window.views.images import derived
@@ -28,6 +28,14 @@ class Pane:
     image: np.ndarray | None = None  # what the picture was made from
     region: Region | None = None
     problem: Problem | None = None  # that the image solves, if that is not the one on show
+    tiles: Sequence[Tile] = ()  # of a large image that is on its way
+
+    def layers(self, measured: Picture | None) -> list[Picture]:
+        """From the bottom up. A result for part of a large image lies on the measurement."""
+        own = [self.picture] if self.picture else []
+        if measured and self.tiles:  # as one picture, since many would show seams where they are scaled
+            return [measured.overlaid([*own, *(Picture.of(tile.image, tile.region) for tile in self.tiles)])]
+        return [measured, *own] if measured and own and self.region else own
 
 
 @dataclass(eq=False)

@@ -1,7 +1,8 @@
 """Arrays as they are shown. Only the pixels on screen are converted, so a large image costs no more than a small."""
 
 import math
-from collections.abc import Callable
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal
@@ -55,6 +56,19 @@ class Picture:
             return brightness if values.ndim == 2 else values + (brightness - _grey_like(values, brightness))[..., None]
 
         return replace(part, read=read)
+
+    def overlaid(self, parts: Sequence["Picture"]) -> "Picture":
+        """With these pictures laid on it, the last on top. They must lie within it."""
+
+        def read(rows: slice, columns: slice) -> np.ndarray:
+            values, (top, left, height, width) = self.read(rows, columns).astype(np.float32), self.region
+            for part in parts:
+                down, own_rows = _meeting(range(top, top + height)[rows], part.region.slices[0])
+                across, own_columns = _meeting(range(left, left + width)[columns], part.region.slices[1])
+                values[down, across] = part.read(own_rows, own_columns)
+            return values
+
+        return replace(self, read=read)
 
     def sample(self) -> np.ndarray:
         """Enough finite values for statistics."""
@@ -167,6 +181,13 @@ def _grey_like(colours: np.ndarray, wanted: np.ndarray) -> np.ndarray:
 def _shifted(part: slice, offset: int, length: int) -> slice:
     start, stop, step = part.indices(length)
     return slice(start + offset, stop + offset, step)
+
+
+def _meeting(wanted: range, span: slice) -> tuple[slice, slice]:
+    """The `wanted` pixels that lie in `span`: by their place among the wanted, and counted from its start."""
+    among = slice(bisect_left(wanted, span.start), bisect_left(wanted, span.stop))
+    met = wanted[among]
+    return among, slice(met.start - span.start, met.stop - span.start, met.step) if met else slice(0)
 
 
 @cache
