@@ -1,5 +1,7 @@
 """The forward models. Each subclass of `ForwardModel` lists itself in `MODELS` as it is defined."""
 
+from weakref import WeakValueDictionary
+
 from engine.errors import InputError
 from engine.models.blur import model as _blur  # noqa: F401
 from engine.models.cartesian import model as _cartesian  # noqa: F401
@@ -7,6 +9,8 @@ from engine.models.noncartesian import model as _noncartesian  # noqa: F401
 from engine.models.protocol import MODELS, ForwardModel
 from engine.problem import Problem
 from engine.reading.builders import is_spec
+
+_in_use: WeakValueDictionary[Problem, ForwardModel] = WeakValueDictionary()
 
 
 def model_named(kind: str) -> type[ForwardModel]:
@@ -16,7 +20,8 @@ def model_named(kind: str) -> type[ForwardModel]:
 
 
 def model_of(problem: Problem) -> ForwardModel:
-    return model_named(problem.kind)(problem)
+    """One for all who ask, for as long as any of them holds it: so what it has computed is shared, and then freed."""
+    return _in_use.get(problem) or _in_use.setdefault(problem, model_named(problem.kind)(problem))
 
 
 def is_any_spec(text: str) -> bool:

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 P = TypeVar("P", bound=Problem)
 MODELS: dict[str, type["ForwardModel"]] = {}  # by the kind of their problems
+KEPT_PARTS = 3  # where a large image is tuned, and what is previewed or zoomed in on
 
 
 class Tiling(NamedTuple):
@@ -40,7 +41,7 @@ class Tiling(NamedTuple):
 
 
 class ForwardModel(ABC, Generic[P]):
-    """Everything that follows from one problem. What is costly is computed once for each instance."""
+    """Everything that follows from one problem. What is costly is computed once; threads may share an instance."""
 
     problem_type: ClassVar[type[Problem]]
     label: ClassVar[str]
@@ -60,6 +61,7 @@ class ForwardModel(ABC, Generic[P]):
 
     def __init__(self, problem: P) -> None:
         self.problem = problem
+        self._parts: dict[Region, Self] = {}
 
     # From files to a problem
 
@@ -138,6 +140,10 @@ class ForwardModel(ABC, Generic[P]):
 
     def first_image(self) -> np.ndarray:
         """What the measurement shows without any reconstruction."""
+        return self._first_image
+
+    @cached_property
+    def _first_image(self) -> np.ndarray:
         return self._started_from(self.problem.measured)
 
     def residual(self, image: np.ndarray) -> np.ndarray:
@@ -198,7 +204,13 @@ class ForwardModel(ABC, Generic[P]):
         raise NotImplementedError
 
     def cropped(self, region: Region | None) -> Self:
-        return self if region is None else self.part(*region.slices)
+        """The last few are kept, with what they have computed."""
+        if region is None:
+            return self
+        parts = dict(self._parts)  # another thread may be reading it
+        parts[region] = part = parts.pop(region, None) or self.part(*region.slices)
+        self._parts = dict(list(parts.items())[-KEPT_PARTS:])
+        return part
 
     def untrusted_pixels(self) -> np.ndarray | None:
         """(H, W) bool: those on which a large image should not be tuned."""

@@ -24,6 +24,7 @@ from explorer.window.panels.status import Banner, Status
 from explorer.window.state import FIRST_RECIPE, State
 from explorer.window.views.results import ResultViews
 from explorer.window.widgets.preferences import recall, remember
+from explorer.window.workers.giving_way import GivingWay
 from explorer.window.workers.loader import SceneLoader
 
 FIRST_SIZE = (1280, 800)
@@ -39,6 +40,8 @@ class Window(QMainWindow):
         self.loader = SceneLoader(state)
         self.views = ResultViews(state)
         self.runner = self.views.runner
+        for unasked in (self.loader.surveying, self.views.tikhonov.worker):
+            GivingWay(unasked, self.runner.main)
         self.documents = Documents(self, state, self.loader)
         self.recovery = Recovery(self.documents)
         self.exports = Exports(self.views, self.documents.writer)

@@ -1,4 +1,5 @@
 import math
+import weakref
 from dataclasses import replace
 from itertools import chain, islice, repeat
 
@@ -367,6 +368,18 @@ def test_the_region_goes_where_the_detail_is(photo):
     region = regions.choose_region(model_of(BlurProblem(image, build_kernel("box:3"))))
     assert abs(region.top - 400) <= 48 and abs(region.left - 100) <= 48 and region[2:] == (256, 256)
     assert regions.choose_region(model_of(BlurProblem(image[:300, :300], build_kernel("box:3")))) is None
+
+
+def test_a_model_and_its_last_parts_are_shared_while_it_is_held_and_then_freed():
+    problem = BlurProblem(np.zeros((64, 64)), np.ones((1, 1)))
+    model, region = model_of(problem), Region(0, 0, 32, 32)
+    assert model_of(problem).cropped(region) is model.cropped(region)
+    whole, part = weakref.ref(model), weakref.ref(model.cropped(region))
+    for down in range(1, 9):
+        model.cropped(region.moved(down, 0))
+    assert part() is None
+    del model
+    assert whole() is None
 
 
 def test_several_coils_beat_zero_filling(photo):

@@ -6,6 +6,7 @@ import numpy as np
 from PySide6.QtCore import QPointF
 
 from engine.methods.tikhonov.parameters import TikhonovParameters
+from engine.models.blur import noise
 from engine.records import Evaluation, Pick, Update
 from explorer.window.workers import jobs, runner
 from tests.explorer.driver import pause, wait_until, write_case
@@ -93,3 +94,23 @@ def test_a_large_images_tiles_show_as_they_come_from_where_the_user_looks(launch
     assert np.array_equal(sparse, early[::5, ::5])
     np.testing.assert_allclose(early[56:, :40], user.results.image[56:, :40], atol=1e-6)
     assert np.array_equal(on_show(), user.results.image)
+
+
+def test_a_run_that_awaits_a_scene_goes_before_its_preview_and_shares_the_surveys_noise(user, monkeypatch):
+    release, tune, estimates, estimate = threading.Event(), jobs.tune, [], noise.estimate_noise
+
+    def held(*arguments):
+        release.wait(10)
+        return tune(*arguments)
+
+    wait_until(lambda: user.state.sigma)
+    monkeypatch.setattr(jobs, "tune", held)
+    monkeypatch.setattr(noise, "estimate_noise", lambda pixels: estimates.append(pixels) or estimate(pixels))
+    user.window.loader.edit(light="stored", turn_kernel=False, borders="periodic")
+    user.click(user.buttons["tune"])
+    wait_until(lambda: user.runner.searching)
+    pause(100)
+    assert user.window.views.tikhonov.preview is None and user.state.sigma is None
+    release.set()
+    wait_until(lambda: user.results.finished and user.state.sigma and user.window.views.tikhonov.preview, 10)
+    assert len(estimates) == 1

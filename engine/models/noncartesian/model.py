@@ -13,7 +13,7 @@ from engine.judging.holdout import HoldOut, random_share
 from engine.models.cartesian.model import combined_scan
 from engine.models.noise import Noise, outer_noise, with_noise
 from engine.models.noncartesian import nufft
-from engine.models.noncartesian.density import sample_areas, sparseness
+from engine.models.noncartesian.density import sparseness
 from engine.models.noncartesian.loading import TRAJECTORY, blank_scan, load_scan, read_data
 from engine.models.noncartesian.oversampling import power, pure_noise
 from engine.models.noncartesian.problem import NonCartesianProblem
@@ -77,7 +77,7 @@ class NonCartesianModel(ScanModel[NonCartesianProblem]):
 
     def _started_from(self, measured: np.ndarray) -> np.ndarray:
         problem = self.problem
-        coils = nufft.adjoint(self._areas * measured, problem.trajectory, problem.shape)
+        coils = nufft.adjoint(problem.areas * measured, problem.trajectory, problem.shape)
         return coils[0] if problem.maps is None else np.sum(problem.maps.conj() * coils, 0)
 
     def describe(self) -> str:
@@ -121,10 +121,6 @@ class NonCartesianModel(ScanModel[NonCartesianProblem]):
 
     def diagonal_stand_in(self) -> ForwardModel:
         return combined_scan(self.first_image())
-
-    @cached_property
-    def _areas(self) -> np.ndarray:
-        return sample_areas(self.problem.trajectory, self.problem.mask, self.problem.shape)
 
     @cached_property
     def _sparseness(self) -> np.ndarray:

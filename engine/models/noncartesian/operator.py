@@ -42,6 +42,7 @@ class NonCartesianMri(Operator):
         # An iteration passes the same tensors at every step, and a tensor's hash is its identity.
         self._gains = lru_cache(KEPT)(self._find_gains)
         self._areas = lru_cache(KEPT)(self._find_areas)
+        self._areas_by_mask: dict[bytes, np.ndarray] = {}
         self._projected = lru_cache(KEPT)(self._project)
 
     def load(self, measured: np.ndarray) -> Tensor:
@@ -98,16 +99,20 @@ class NonCartesianMri(Operator):
         """Those of the exact convolution on the padded grid, and of the nearest periodic one."""
         trajectory, mask = self.problem.trajectory, self._mask(observed)
         spread = point_spread(trajectory, mask, self.shape)
-        least = (
-            LEAST_GAIN
-            * self.problem.solved_share
-            / np.quantile(sample_areas(trajectory, mask, self.shape)[mask], LONELY)
-        )
+        least = LEAST_GAIN * self.problem.solved_share / np.quantile(self._areas_of(mask)[mask], LONELY)
         periodic = toeplitz.circulant_gains(spread, self.unload(self.maps)).clip(least)
         return self.load(toeplitz.embedded_gains(spread)), self._real(periodic)
 
     def _find_areas(self, observed: Tensor) -> Tensor:
-        return self._real(sample_areas(self.problem.trajectory, self._mask(observed), self.shape))
+        return self._real(self._areas_of(self._mask(observed)))
+
+    def _areas_of(self, mask: np.ndarray) -> np.ndarray:
+        """The start and the preconditioner ask for the same ones, which are often the problem's own."""
+        if self.shape == self.problem.shape and np.array_equal(mask, self.problem.mask):
+            return self.problem.areas
+        if (key := mask.tobytes()) not in self._areas_by_mask:
+            self._areas_by_mask = {key: sample_areas(self.problem.trajectory, mask, self.shape)}
+        return self._areas_by_mask[key]
 
     def _project(self, y: Tensor, observed: Tensor | None) -> tuple[Tensor, Tensor]:
         kept = y if observed is None else observed * y

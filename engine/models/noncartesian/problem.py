@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from engine.errors import InputError
 from engine.limits import MAX_COILS, MAX_NONCARTESIAN_PIXELS, MAX_READOUT_VALUES
+from engine.models.noncartesian.density import sample_areas
 from engine.problem import Problem, check_size, size_text
 
 
@@ -62,6 +64,11 @@ class NonCartesianProblem(Problem):
     def solved_share(self) -> float:
         """Of the image's pixels."""
         return math.prod(self.solved_shape) / math.prod(self.size)
+
+    @cached_property
+    def areas(self) -> np.ndarray:
+        """The density compensation, which costs as much as sixteen transforms of twice the size."""
+        return sample_areas(self.trajectory, self.mask, self.size)
 
 
 def check_values(count: int) -> None:

@@ -32,7 +32,7 @@ class ModelViews(QObject):
         state.scene_changed.connect(self._follow_scene)
         for changed in (state.search_changed, state.recipe_changed):
             changed.connect(self._follow_finding)
-        for changed in (state.settings_changed, state.surveyed):
+        for changed in (state.settings_changed, state.surveyed, state.results_changed):
             changed.connect(self._follow_region)
         for candidates in (self.candidates, self.all_candidates):
             candidates.chosen.connect(self.trials.begin)
@@ -63,6 +63,8 @@ class ModelViews(QObject):
     def _follow_region(self) -> None:
         scene, wanted = self.state.scene, self.state.settings.region
         region = choose_region(model_of(scene.problem), wanted) if scene and wanted else self.state.region
+        if region is None and (running := self.runner.searching) in self.state.results:  # the survey waits for it
+            region = self.state.results[running].region
         self.images.set_region(region, is_chosen=wanted is not None)
 
     def _move_region(self, region: Region | None) -> None:

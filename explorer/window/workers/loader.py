@@ -14,7 +14,7 @@ from engine.errors import InputError
 from engine.files.workspace import Workspace, load_workspace
 from engine.methods.regions import choose_region
 from engine.models import model_of
-from engine.models.protocol import MODELS
+from engine.models.protocol import MODELS, ForwardModel
 from engine.problem import Problem, Region
 from engine.reading.arrays import opened
 from engine.reading.entries import OpenFiles, Reading
@@ -60,8 +60,9 @@ class SceneLoader(QObject):
         self.state = state
         self.simulating = False  # whether the user asked for it, which then also holds for the next file
         self._building = CallbackWorker(self, self._fail)
-        self._surveying = CallbackWorker(self, state.complain)
+        self.surveying = CallbackWorker(self, state.complain)
         self._building.changed.connect(self.changed)
+        self._model: ForwardModel | None = None  # held, so that the scene's views and jobs share what it computes
         self._drawn: np.ndarray | None = None
         self._reread: set[str] = set()
         self._edited = self._fell_back = False
@@ -133,7 +134,7 @@ class SceneLoader(QObject):
 
     def close(self) -> None:
         self._building.close()
-        self._surveying.close()
+        self.surveying.close()
 
     def _open(self, read: Callable[[], Read], adopt: Callable[[Read], object]) -> None:
         self._forget_edits()
@@ -196,9 +197,10 @@ class SceneLoader(QObject):
 
     def _survey(self) -> None:
         assert self.state.scene is not None
+        self._model = model_of(self.state.scene.problem)
         work = partial(_survey_and_warm_up, self.state.scene.problem)
         self.state.set_survey(None, None)
-        self._surveying.run(work, lambda found: self.state.set_survey(*found[0]), self.warmed.emit)
+        self.surveying.run(work, lambda found: self.state.set_survey(*found[0]), self.warmed.emit)
 
 
 def _paired(*paths: Path) -> Recipe:

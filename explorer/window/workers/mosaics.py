@@ -20,7 +20,7 @@ class Mosaics(QObject):
         self._laid: dict[Worker, tuple[PickKey, tuple[Tile, ...]]] = {}
         self._point = 0.0, 0.0
         for worker in workers:
-            for ended in (worker.started, worker.succeeded, worker.failed, worker.dropped):
+            for ended in (worker.starting, worker.succeeded, worker.failed, worker.dropped):
                 ended.connect(partial(self._forget, worker))
 
     def look_at(self, row: float, column: float) -> None:

@@ -60,6 +60,7 @@ class _JobThread(QThread):
     def _step(self, work: Work, after: "_JobThread | None") -> None:
         if after is not None:
             after.wait()
+        self.unpaused.wait()
         if self._cancelled:
             return
         for item in work():
@@ -72,7 +73,7 @@ class _JobThread(QThread):
 class Worker(QObject):
     """Runs one job at a time. Every signal is emitted on the GUI thread, and only for the current job."""
 
-    started = Signal()
+    starting = Signal()  # a job that is paused now waits before its first step
     delivered = Signal(object)  # the list of items yielded since the last delivery
     succeeded = Signal()  # the generator ran to its end, and everything has been delivered
     failed = Signal(str)
@@ -105,9 +106,9 @@ class Worker(QObject):
         self._thread = self._last = thread = _JobThread(work, self._last)
         _threads.add(thread)
         thread.finished.connect(self._deliver_soon)
+        self.starting.emit()
         thread.start()
         self._timer.start(DELIVERY_MS)
-        self.started.emit()
         self.changed.emit()
 
     def deliver_every(self, milliseconds: int) -> None:

@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 
+from engine.methods.pnp.parameters import PnpParameters
 from engine.methods.tikhonov.parameters import TikhonovParameters
 from engine.models import model_of
+from engine.models.noncartesian import density
 from engine.models.noncartesian.problem import NonCartesianProblem
 from engine.models.noncartesian.trajectories import build_trajectory, radii, spread_readouts
 from engine.records import Results
@@ -105,3 +107,11 @@ def test_tuning_by_hidden_samples_beats_gridding(photo, tmp_path, method, spec, 
     assert results.decided_by == "heldout" and not results.summary.warning
     assert all(np.isfinite([each.values["gcv"], each.values["sure"]]).all() for each in results.evaluations)
     assert psnr(results.image, truth) > psnr(model_of(problem).first_image(), truth) + gain
+
+
+def test_the_density_is_compensated_once_from_loading_to_the_verdict(photo, tmp_path, monkeypatch):
+    rounds, smoothed = [], density._smoothed
+    monkeypatch.setattr(density, "_smoothed", lambda *given: rounds.append(given[2]) or smoothed(*given))
+    problem = scene_of(tmp_path, photo(32), "golden:13", 1, 0.02, size=(32, 32)).problem
+    Results().run(restore(problem, Settings(), PnpParameters(1, 0.01, 1.5, 1e-4)))
+    assert rounds.count(problem.shape) == density.ROUNDS
