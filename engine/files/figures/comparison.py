@@ -154,6 +154,7 @@ def _show(
     pixels = np.rint(255 * shades).astype(np.uint8) if array.ndim == 3 else colormaps[colours](shades, bytes=True)
     # matplotlib would resample a large photograph in floating point, at many times the cost.
     picture = Image.fromarray(pixels[..., :3]).reduce(max(int(width / axes.bbox.width / 2), 1))
+    picture.putalpha(255)  # or it would add that channel itself, and enlarge all four in double precision
     axes.imshow(picture, extent=(0, width, height, 0), aspect="auto", interpolation=interpolation)
     axes.set_axis_off()
 

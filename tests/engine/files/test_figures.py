@@ -78,7 +78,7 @@ def test_error_maps_share_one_scale_that_suits_the_results(shape):
     comparison = Comparison.of(list(subjects(workspace_of(shape)).values()))
     comparison = replace(comparison, zoom=None, error_limit=0.04)
     figure, boxes = drawn(comparison)
-    _kernel, *maps = (np.asarray(axes.images[0].get_array())[0, 0] for axes in figure.axes[4:8])
+    _kernel, *maps = (np.asarray(axes.images[0].get_array())[0, 0, :3] for axes in figure.axes[4:8])
     expected = colormaps["inferno"](np.array([1, 0.5, 0.25]), bytes=True)[:, :3]
     assert np.allclose(maps, expected, atol=4)
     assert 0.02 <= Comparison.of(usual_subjects(workspace_of(shape))).error_limit <= 0.03
