@@ -34,6 +34,7 @@ class ManualEditor(QWidget):
         form = Form(self)
         for symbol, (name, dial) in zip(("K", "μ₀", "α", "λ"), self.dials.items(), strict=True):
             form.add(symbol, dial)
+            dial.number.has_small_values = True  # so that all four line up
             dial.chosen.connect(partial(self._turn_dial, name))
         form.addRow(row(self.turning, self.dpir))
         self.turning.clicked.connect(lambda on: self.adjust(turning=on))

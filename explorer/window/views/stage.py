@@ -40,8 +40,8 @@ class Stage(QSplitter):
         """A tab without a title is not offered."""
         index = list(self.pages).index(name)
         self.tabs.blockSignals(True)
-        self.tabs.setTabText(index, title)
         self.tabs.setTabVisible(index, bool(title))
+        self.tabs.setTabText(index, title)  # last: the call above makes a hidden bar forget that it must be laid out
         self.tabs.blockSignals(False)
 
     def arrange(self, layout: Layout, path: list[str]) -> None:
