@@ -4,7 +4,7 @@ from importlib import resources
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QPaintEvent
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QDialog, QMainWindow, QSplitter, QVBoxLayout, QWidget
 
 from engine.files.workspace import is_workspace
@@ -23,6 +23,7 @@ from explorer.window.panels.slices import SliceBar
 from explorer.window.panels.status import Banner, Status
 from explorer.window.state import FIRST_RECIPE, State
 from explorer.window.views.results import ResultViews
+from explorer.window.widgets import theme
 from explorer.window.widgets.preferences import recall, remember
 from explorer.window.workers.giving_way import GivingWay
 from explorer.window.workers.loader import SceneLoader
@@ -82,6 +83,10 @@ class Window(QMainWindow):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         self.painted.emit()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        theme.grow_to(self.size())
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self.documents.writer.finish()

@@ -244,6 +244,7 @@ class Menus(QObject):
 
     def _restyle(self) -> None:
         apply_theme(self.presentation.isChecked())
+        theme.grow_to(self.window.size())
 
     def _follow_theme(self) -> None:
         self.presentation.setChecked(theme.current().presentation)

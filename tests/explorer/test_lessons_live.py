@@ -5,11 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from PySide6.QtWidgets import QMessageBox, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QMessageBox, QWidget
 
 from explorer.window.lessons.panel import LessonPanel
 from explorer.window.lessons.reading import bundled
-from explorer.window.widgets import theme
 from tests.explorer.classroom import Teacher
 from tests.explorer.driver import Answer, wait_until
 
@@ -163,20 +162,9 @@ def test_the_panel_shows_a_long_text_as_it_is_without_taking_the_window(qtbot):
     assert panel.sentence.isVisible() and not panel.text.isVisible()
 
 
-def test_the_panel_has_each_steps_equation_and_its_words_grow_with_the_projector(qtbot):
-    theme.apply(dark=False, presentation=True)
-    window = QWidget()
-    qtbot.addWidget(window)
-    QVBoxLayout(window).addWidget(panel := LessonPanel(QWidget()))
-    window.resize(1280, 720)
-    window.show()
+def test_the_panel_has_each_steps_equation(qtbot):
+    qtbot.addWidget(panel := LessonPanel(QWidget()))
     lesson = bundled()[0]
     panel.open(replace(lesson, steps=(lesson.steps[0], replace(lesson.steps[1], equation="a = b"))))
     panel.steps.button(1).click()
     assert panel.equation.text() == "a = b"
-    small = panel.sentence.font().pointSizeF()
-    window.resize(1920, 1080)
-    wait_until(lambda: panel.sentence.font().pointSizeF() == pytest.approx(1.5 * small), 2)
-    assert panel.title.font().bold()
-    theme.apply(dark=False)
-    assert panel.sentence.font().pointSizeF() == window.font().pointSizeF() < small

@@ -56,6 +56,17 @@ def test_themes_and_presentation_mode_fit_a_small_screen_and_the_layout_is_remem
     assert window.method.criterion.font().pointSizeF() > 1.2 * size and not window.image.isVisible()
     pause(20)
     assert window.width() == 1280 and window.height() == 800
+    words = window.teaching.panel.sentence, user.images.captions[1], user.images.choosers[1]
+
+    def sizes():
+        window.teaching.panel.ensurePolished()
+        return [font.pointSizeF() for font in (theme.small_font(), *(each.font() for each in words))]
+
+    small = sizes()
+    window.resize(1920, 1080)
+    assert sizes() == pytest.approx([1.5 * each for each in small], abs=0.1) and words[2].font().bold()
+    window.resize(1280, 800)
+    assert sizes() == small and window.height() == 800
     user.press("F9")
     assert window.image.isVisible()
     handle = window.views.stage.handle(1)

@@ -22,6 +22,7 @@ from explorer.window.views.images.canvas import Canvas
 from explorer.window.views.images.lens import Lens
 from explorer.window.views.images.panes import Component, Pane, Panes
 from explorer.window.views.images.pictures import Picture, automatic_levels, thumbnail_of
+from explorer.window.widgets import theme
 from explorer.window.widgets.small import Caption, WrappedCaption
 from explorer.window.widgets.tiling import tiles
 from explorer.window.workers import jobs
@@ -104,6 +105,7 @@ class CaseRow(QWidget):
         self._columns = [_Column(self) for _ in range(MOST_CASES)]
         for column in self._columns:
             column.canvas.double_clicked.connect(partial(self._maximise, column))
+        theme.let_grow(self)
         self.slow.ready.connect(self._refresh)
         self.worker.changed.connect(self._refresh)
 

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QStackedWidget
 from engine.methods.tikhonov.parameters import TikhonovParameters
 from engine.scene import Scene
 from explorer.window.state import State
-from explorer.window.views.tikhonov.learning import BEST, ROTATIONS, Excess, Growth, other_photographs
+from explorer.window.views.tikhonov.learning import BEST, ROTATIONS, Excess, Growth, excess_over, other_photographs
 from explorer.window.workers.worker import CallbackWorker
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ class Learning(QStackedWidget):
         best = float(report.outcomes[BEST].validation.mean())
         (from_one, filter_from_one), (from_all, _) = (report.curve[end(report.curve)].values() for end in (min, max))
         errors = {"excess": from_all, "excess_from_one": from_one, "filter_excess_from_one": filter_from_one}
-        excesses = {name: round(max(error / best - 1, 0), 3) for name, error in errors.items()}
+        excesses = {name: round(max(excess_over(best, error), 0), 3) for name, error in errors.items()}
         return excesses | {"learned.lambda": parameters.lambdas[0]}
 
     def _follow_worker(self) -> None:

@@ -2,10 +2,9 @@
 
 from functools import partial
 
-from PySide6.QtCore import QMargins, QSize, Qt, Signal
+from PySide6.QtCore import QMargins, Qt, Signal
 from PySide6.QtGui import QKeySequence, QResizeEvent, QShortcut
 from PySide6.QtWidgets import (
-    QApplication,
     QButtonGroup,
     QFrame,
     QHBoxLayout,
@@ -22,7 +21,6 @@ from explorer.window.widgets.small import Caption, button
 
 FEWEST_LINES = 3.2  # so that the pictures do not jump as the sentence changes
 MOST_LINES = 7  # a longer text scrolls, and leaves the pictures their room
-SMALL_PROJECTOR, MOST_GROWTH = QSize(1280, 720), 1.5  # when presenting on a larger one, the words grow with it
 GAP, MARGINS = 18, QMargins(10, 4, 6, 4)
 STEP_KEYS = {Qt.Key.Key_PageUp: -1, Qt.Key.Key_PageDown: 1}
 
@@ -53,6 +51,7 @@ class LessonPanel(QFrame):
         self.brief.toggled.connect(self._abridge)
         for key, stride in STEP_KEYS.items():  # they work only while the strip is on show
             QShortcut(QKeySequence(key), self).activated.connect(partial(self._advance, stride))
+        theme.let_grow(self.title, self.text, self.sentence, self.equation, self.task)
         theme.signals.changed.connect(self._follow_theme)
         self._follow_theme()
         self.hide()
@@ -126,19 +125,9 @@ class LessonPanel(QFrame):
         column.addWidget(self._body)
 
     def _fit(self) -> None:
-        self._size_words()
         line = self.sentence.fontMetrics().lineSpacing()
         needed = self._page.heightForWidth(self.contentsRect().marginsRemoved(MARGINS).width())
         self._body.setFixedHeight(min(max(needed, round(FEWEST_LINES * line)), MOST_LINES * line))
-
-    def _size_words(self) -> None:
-        room = self.window().size()
-        growth = min(room.width() / SMALL_PROJECTOR.width(), room.height() / SMALL_PROJECTOR.height(), MOST_GROWTH)
-        points = QApplication.font().pointSizeF() * (max(round(growth, 1), 1) if self._presenting else 1)
-        sheet = f"font-size: {points:.1f}pt"  # setFont would drop the theme's bold and serifs
-        for words in (self.title, self.text, self.sentence, self.equation, self.task):
-            if words.styleSheet() != sheet:
-                words.setStyleSheet(sheet)
 
     def _follow_theme(self) -> None:
         if self._presenting != theme.current().presentation:

@@ -1,8 +1,8 @@
 """The left column: the three cards, which scroll when they must, over the Tune button and the picks."""
 
 from PySide6.QtCore import QEvent, QObject, QPoint, QRect, QSize, Qt, QTimer
-from PySide6.QtGui import QFontMetrics, QResizeEvent
-from PySide6.QtWidgets import QApplication, QFrame, QScrollArea, QVBoxLayout, QWidget
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
 from explorer.window.panels.sharpness import Sharpness
 from explorer.window.views.results import ResultViews
@@ -82,7 +82,7 @@ class Sidebar(QWidget):
         return self.minimumSize()
 
     def _follow_theme(self) -> None:
-        line = QFontMetrics(QApplication.font()).height()
+        line = theme.control_line()
         self.setMinimumWidth(round((PRESENTATION_WIDTH if theme.current().presentation else LEAST_WIDTH) * line))
         self._follow_layout()
 

@@ -10,6 +10,7 @@ from explorer.window.models.protocol import Miniature
 from explorer.window.views.images.canvas import Canvas
 from explorer.window.views.images.lens import Lens
 from explorer.window.views.images.pictures import Picture
+from explorer.window.widgets import theme
 from explorer.window.widgets.small import WrappedCaption
 from explorer.window.widgets.tiling import tiles
 
@@ -66,7 +67,7 @@ class Gallery(QWidget):
             self._fill()
 
     def minimumSizeHint(self) -> QSize:
-        return QSize(1, 1) * LEAST_LINES * self.fontMetrics().height()
+        return QSize(1, 1) * LEAST_LINES * theme.control_line()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fill()

@@ -21,6 +21,7 @@ from explorer.window.views.reason import Reason
 from explorer.window.views.slices import SliceTable
 from explorer.window.views.theatre import Theatre
 from explorer.window.views.tikhonov.view import TikhonovView
+from explorer.window.widgets import theme
 from explorer.window.widgets.fields import Switch, label, row
 from explorer.window.workers.jobs import PlotRequest
 from explorer.window.workers.runner import Runner
@@ -120,6 +121,8 @@ class ResultViews(QWidget):
         self.stage.offer("candidates", "")
         self.tabs.setCornerWidget(self._metric_row)
         self.warning.hide()
+        theme.let_grow(self.images.grid, self.model.pattern, self.model.candidates, self.model.all_candidates)
+        theme.let_grow(self.warning, self.explanation)
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(3)

@@ -6,9 +6,9 @@ from importlib import resources
 from pathlib import Path
 from string import Template
 
-from PySide6.QtCore import QObject, Qt, Signal
-from PySide6.QtGui import QColor, QFont, QFontDatabase, QIcon, QPainter, QPalette, QPen, QPixmap
-from PySide6.QtWidgets import QApplication
+from PySide6.QtCore import QObject, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QFont, QFontDatabase, QFontMetrics, QIcon, QPainter, QPalette, QPen, QPixmap
+from PySide6.QtWidgets import QApplication, QWidget
 
 # isort: split
 import pyqtgraph as pg  # after PySide6, or it would bind to a PyQt that happens to be installed
@@ -31,6 +31,7 @@ class Theme:
     error: str
     backdrop: str  # around an image
     presentation: bool = False
+    growth: float = 1.0  # of what a class reads, beyond the controls
     pixel_ratio: float = 1.0  # of the screen
 
 
@@ -42,6 +43,7 @@ DARK = Theme(
 )
 DISABLED = "#8a929e"
 PRESENTATION_SCALE = 1.3
+SMALL_PROJECTOR, MOST_GROWTH = QSize(1280, 720), 1.5
 
 
 class _Signals(QObject):
@@ -66,7 +68,8 @@ def apply(dark: bool, presentation: bool = False) -> None:
     global _current
     application = QApplication.instance()
     assert isinstance(application, QApplication)
-    _current = replace(DARK if dark else LIGHT, presentation=presentation, pixel_ratio=application.devicePixelRatio())
+    growth, ratio = _current.growth if presentation else 1, application.devicePixelRatio()
+    _current = replace(DARK if dark else LIGHT, presentation=presentation, growth=growth, pixel_ratio=ratio)
     pg.setConfigOptions(background=_current.surface, foreground=_current.text)
     if not application.styleSheet():
         application.setStyle("Fusion")
@@ -80,9 +83,55 @@ def apply(dark: bool, presentation: bool = False) -> None:
     signals.changed.emit()
 
 
+def grow_to(window: QSize) -> None:
+    """A presentation's words and marks fill a larger window as they do a small projector.
+
+    The controls stay as they are, or they would keep the window from shrinking again.
+    """
+    global _current
+    room = min(window.width() / SMALL_PROJECTOR.width(), window.height() / SMALL_PROJECTOR.height(), MOST_GROWTH)
+    if _current.presentation and (growth := max(round(room, 1), 1)) != _current.growth:
+        _current = replace(_current, growth=growth)
+        signals.changed.emit()
+
+
+class _Growing(QObject):
+    def __init__(self, widget: QWidget) -> None:
+        super().__init__(widget)
+        signals.changed.connect(self.follow)
+
+    def follow(self) -> None:
+        # setFont would drop the style sheet's bold and serifs.
+        sheet = f"font-size: {figure_font().pointSizeF():.1f}pt" if _current.growth > 1 else ""
+        if isinstance(widget := self.parent(), QWidget) and widget.styleSheet() != sheet:
+            widget.setStyleSheet(sheet)
+
+
+def let_grow(*widgets: QWidget) -> None:
+    """Keep their text, and their children's, at the size of `figure_font`."""
+    for widget in widgets:
+        _Growing(widget).follow()
+
+
+def control_line() -> int:
+    """The height of a line of the controls' text, which does not grow."""
+    return QFontMetrics(QApplication.font()).height()
+
+
+def mark_scale() -> float:
+    return PRESENTATION_SCALE * _current.growth if _current.presentation else 1
+
+
+def figure_font() -> QFont:
+    """For the titles and labels of plots."""
+    font = QApplication.font()
+    font.setPointSizeF(_current.growth * font.pointSizeF())
+    return font
+
+
 def small_font() -> QFont:
     """For ticks and keys."""
-    font = QApplication.font()
+    font = figure_font()
     font.setPointSizeF(0.9 * font.pointSizeF())
     return font
 

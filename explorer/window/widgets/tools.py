@@ -5,8 +5,8 @@ from pathlib import Path
 
 import qtawesome
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QFontMetrics
-from PySide6.QtWidgets import QApplication, QToolButton
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QToolButton
 
 from explorer.window.widgets import theme
 from explorer.window.widgets.small import plain_tip
@@ -20,6 +20,10 @@ def _icons() -> qtawesome.IconicFont:
     folder = Path(qtawesome.get_fonts_info()[0])
     font, names = (next(folder.glob(f"materialdesignicons6-*.{ending}")).name for ending in ("ttf", "json"))
     return qtawesome.IconicFont(("mdi6", font, names))
+
+
+def themed_icon(glyph: str) -> QIcon:
+    return _icons().icon(f"mdi6.{glyph}", color=theme.current().text, color_disabled=theme.DISABLED)
 
 
 class Tool(QToolButton):
@@ -50,6 +54,6 @@ class Tool(QToolButton):
         self.setToolButtonStyle(styles.ToolButtonTextBesideIcon if shown else styles.ToolButtonIconOnly)
 
     def _draw_icon(self) -> None:
-        colours, side = theme.current(), round(ICON_LINES * QFontMetrics(QApplication.font()).height())
-        self.setIcon(_icons().icon(f"mdi6.{self._glyph}", color=colours.text, color_disabled=theme.DISABLED))
+        side = round(ICON_LINES * theme.control_line())
+        self.setIcon(themed_icon(self._glyph))
         self.setIconSize(QSize(side, side))

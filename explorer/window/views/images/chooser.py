@@ -9,7 +9,7 @@ from explorer.window.widgets import theme
 
 # An entry, or "truth", "measured", "difference", "residual", "step" or "removed".
 PaneContent = PickKey | str
-FRAME_WIDTH, ARROW_WIDTH = 16, 20
+FRAME_WIDTH, ARROW_WIDTH, ICON_SIDE = 16, 20, 16
 
 
 class Chooser(QComboBox):
@@ -33,6 +33,7 @@ class Chooser(QComboBox):
             return
         self._offered, self.choices = offered, list(options)
         self.clear()
+        self.setIconSize(QSize(1, 1) * round(ICON_SIDE * theme.current().growth))
         for label, mark in options.values():
             self.addItem(theme.icon(mark) if mark else QIcon(), label)
         self.setCurrentIndex(self.choices.index(current))

@@ -9,6 +9,7 @@ from explorer.window.views.images.chooser import Chooser
 from explorer.window.views.images.lens import Lens
 from explorer.window.views.images.tools import Profile
 from explorer.window.views.layout import SLOTS, Slot
+from explorer.window.widgets import theme
 from explorer.window.widgets.small import WrappedCaption
 from explorer.window.widgets.tiling import GAP, tiles
 
@@ -75,8 +76,7 @@ class PaneGrid(QWidget):
         self.lens.changed.emit()
 
     def minimumSizeHint(self) -> QSize:
-        line = self.fontMetrics().height()
-        return QSize(LEAST_LINES * line, LEAST_LINES * line)
+        return QSize(1, 1) * LEAST_LINES * theme.control_line()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.place()

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontMetrics
-from PySide6.QtWidgets import QApplication
 
 # isort: split
 import pyqtgraph as pg
@@ -97,7 +96,7 @@ class Plot(pg.PlotItem):
     def setTitle(self, title: str | None = None, **style: Any) -> None:
         super().setTitle(title, **style)
         if title is not None:
-            self.layout.setRowFixedHeight(0, QFontMetrics(QApplication.font()).height() + 8)
+            self.layout.setRowFixedHeight(0, QFontMetrics(theme.figure_font()).height() + 8)
 
     def add_legend(self) -> pg.LegendItem:
         """It stands above the curves, and so covers none."""
@@ -130,7 +129,7 @@ class Plot(pg.PlotItem):
 
     def restyle(self) -> None:
         colours, small = theme.current(), theme.small_font()
-        size, small_size = f"{QApplication.font().pointSizeF()}pt", f"{small.pointSizeF()}pt"
+        size, small_size = f"{theme.figure_font().pointSizeF()}pt", f"{small.pointSizeF()}pt"
         self.titleLabel.opts.update(color=colours.text, size=size, bold=True)
         if self.titleLabel.isVisibleTo(self):
             self.setTitle(self.titleLabel.text)
@@ -141,6 +140,8 @@ class Plot(pg.PlotItem):
             axis.setTickFont(small)
             axis.setLabel(axis.labelText, color=colours.text, **{"font-size": size})
             axis.resizeEvent()  # centres the label
+        # pyqtgraph would allow the numbers four fifths of a line, and cut off a name's descenders.
+        self.getAxis("bottom").setStyle(autoExpandTextSpace=False, tickTextHeight=QFontMetrics(small).height())
         if self.legend is not None:
             self.legend.opts.update(labelTextColor=colours.text, labelTextSize=small_size)
             for _, label in self.legend.items:

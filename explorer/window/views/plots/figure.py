@@ -17,7 +17,7 @@ from PySide6.QtGui import (
     QResizeEvent,
     QShowEvent,
 )
-from PySide6.QtWidgets import QApplication, QMenu, QWidget
+from PySide6.QtWidgets import QMenu, QWidget
 
 # isort: split
 import pyqtgraph as pg
@@ -46,7 +46,7 @@ requests = _Requests()
 def marker(name: str, size: float = 13) -> dict[str, Any]:
     """The look of a criterion's spot in a ScatterPlotItem. The rim keeps it visible on any ground."""
     shape = theme.symbol(name)
-    size *= theme.PRESENTATION_SCALE if theme.current().presentation else 1
+    size *= theme.mark_scale()
     return {
         "symbol": shape,
         "size": round(size * {"o": 1, "s": 0.9, "star": 1.6}.get(shape, 1.25)),
@@ -252,7 +252,7 @@ class Figure(pg.GraphicsLayoutWidget):
             page = self.mapToScene(self.viewport().rect()).boundingRect()
             painter.fillRect(page, QColor(theme.current().surface))
             painter.setPen(QColor(theme.current().muted))
-            painter.setFont(QApplication.font())
+            painter.setFont(theme.figure_font())
             painter.drawText(
                 page.adjusted(24, 0, -24, 0), Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, self.message
             )

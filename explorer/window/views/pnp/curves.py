@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import numpy as np
 from PySide6.QtCore import QPointF, Qt, Signal
 from PySide6.QtGui import QColor, QFontMetrics
-from PySide6.QtWidgets import QApplication
 
 # isort: split
 import pyqtgraph as pg
@@ -67,7 +66,7 @@ class Track:
             height = placed(np.array([best.values[self.name]]))
             self.best.setData([self.best_iteration], height, **marker(self.name, 10))
         title = f"<b>{LABELS.get(self.name, self.name)}</b>{' decides' * decides}"
-        style = {"color": theme.colour(self.name), "size": f"{QApplication.font().pointSizeF()}pt"}
+        style = {"color": theme.colour(self.name), "size": f"{theme.figure_font().pointSizeF()}pt"}
         if title != self.title.text or any(self.title.opts.get(key) != value for key, value in style.items()):
             self.title.setText(title, **style)
             self.title.resize(self.title.minimumSize())

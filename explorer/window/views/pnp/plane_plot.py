@@ -7,7 +7,6 @@ from collections import defaultdict
 import numpy as np
 from PySide6.QtCore import QPointF
 from PySide6.QtGui import QFontMetrics
-from PySide6.QtWidgets import QApplication
 
 # isort: split
 import pyqtgraph as pg
@@ -141,7 +140,7 @@ class PlanePlot(Plot):
             self._place_markers()
 
     def _fit_labels(self) -> None:
-        width = QFontMetrics(QApplication.font()).horizontalAdvance
+        width = QFontMetrics(theme.figure_font()).horizontalAdvance
         for side, axis, room in zip(("bottom", "left"), self.pair, self.vb.size().toTuple(), strict=True):
             meaning = next((text for text in MEANINGS[axis] if width(f"μ₀ {text}") < room + 8), "")
             label = f"<b>{SYMBOLS[axis]}</b> {meaning}"
@@ -172,7 +171,7 @@ class PlanePlot(Plot):
             radius = 0 if len(names) == 1 else self._size * (0.3 + 0.12 * len(names))
             radius = max(radius, 1.15 * self._size) if (x, y) == pick else radius
             for index, name in enumerate(names):
-                shift = cmath.rect(radius, math.tau * (index / len(names) + 1 / 8))
+                shift = cmath.rect(radius * theme.mark_scale(), math.tau * (index / len(names) + 1 / 8))
                 spots.append({"pos": (x + shift.real * across, y + shift.imag * up), **marker(name, self._size)})
         if pick is not None:
             spots.append({"pos": pick, **marker("result", 1.25 * self._size)})

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QApplication
 
 # isort: split
 import pyqtgraph as pg
@@ -21,6 +20,7 @@ if TYPE_CHECKING:
 BOX_HEIGHT = 0.32  # of the distance between methods
 BAR_WIDTH = 0.34  # likewise
 TALLEST_BAR = 100  # per cent; without noise the best error is next to nothing, and any other is vastly more
+ROUNDING = 1e-9  # a relative error below this is the arithmetic's, and not a method's
 FEWEST_FOR_A_BOX = 8  # examples; the quartiles of fewer say little, and those of one image's rotations make a sliver
 BEST = "best per image"
 ROTATIONS = 4  # of each sharp image, unless the user says otherwise
@@ -42,6 +42,11 @@ PLAIN = {
 def plain(name: str) -> str:
     """A method's name in the talk, in words for a class."""
     return PLAIN.get(name, name.replace("opt-", "Learned λ, "))
+
+
+def excess_over(best: float, error: float) -> float:
+    """As a fraction of the best."""
+    return max(error, ROUNDING) / max(best, ROUNDING) - 1
 
 
 def other_photographs(source: str) -> tuple[str, ...]:
@@ -145,8 +150,8 @@ class Excess(_Reporting):
         ends, heights = [-0.55, len(rivals) - 0.45], [0.0]
         for index, (name, meaning) in enumerate(zip(SETS, ("learned from", "never seen"), strict=True)):
             least = getattr(best, name)
-            ratios = (getattr(each, name).mean() / least.mean() for each in rivals.values())
-            excesses = [min(100 * (ratio - 1), TALLEST_BAR) for ratio in ratios]
+            errors = (getattr(each, name).mean() for each in rivals.values())
+            excesses = [min(100 * excess_over(least.mean(), error), TALLEST_BAR) for error in errors]
             self._draw_bars(np.arange(len(rivals)) + (index - 0.5) * 1.1 * BAR_WIDTH, excesses, theme.series(index))
             self.legend.addItem(_swatch(theme.series(index)), f"{name.capitalize()}: {least.size} examples, {meaning}")
             heights += excesses
@@ -162,7 +167,7 @@ class Excess(_Reporting):
         for place, excess in zip(places, excesses, strict=True):
             text = f"{excess:+z.1f}%".replace("-", "−") if excess < TALLEST_BAR else f"over {TALLEST_BAR}%"
             number = pg.TextItem(text, theme.current().text, anchor=(0.5, 1))
-            number.setFont(QApplication.font())
+            number.setFont(theme.figure_font())
             number.setPos(place, max(excess, 0))
             self.plot.vb.addItem(number)
 
