@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox, QWidget
+from PySide6.QtWidgets import QDialog, QFileDialog, QHeaderView, QMessageBox, QToolButton, QWidget
 
 from explorer.window.widgets.preferences import recall, remember
+from explorer.window.widgets.tools import themed_icon
 
 Button = QMessageBox.StandardButton
+ARROWS = {"backButton": "arrow-left", "forwardButton": "arrow-right", "toParentButton": "arrow-up"}
 
 
 def present(dialog: QDialog) -> None:
@@ -67,6 +69,7 @@ def ask(parent: QWidget, title: str, text: str, answers: Mapping[Button, Callabl
 def _file_dialog(parent: QWidget, title: str, filters: list[str], then: Callable[..., object]) -> QFileDialog:
     dialog = QFileDialog(parent.window(), title, recall("folder", ""))
     dialog.setNameFilters(filters)
+    _mend_qts_own(dialog)
 
     def chosen() -> None:
         paths = [Path(file) for file in dialog.selectedFiles()]
@@ -75,3 +78,13 @@ def _file_dialog(parent: QWidget, title: str, filters: list[str], then: Callable
 
     dialog.accepted.connect(chosen)
     return dialog
+
+
+def _mend_qts_own(dialog: QFileDialog) -> None:
+    """It shows where the desktop has none. Its black arrows vanish in the dark theme, and its columns are elided."""
+    for name, glyph in ARROWS.items():
+        if arrow := dialog.findChild(QToolButton, name):
+            arrow.setIcon(themed_icon(glyph))
+    if header := dialog.findChild(QHeaderView):
+        header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
