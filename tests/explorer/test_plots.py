@@ -4,9 +4,9 @@ from itertools import combinations, product
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 from engine.files.figures.bands import Bands, bridged
 from engine.files.palette import MARKS
@@ -14,9 +14,12 @@ from engine.methods.pnp.parameters import PnpParameters
 from engine.records import Evaluation, Pick, Results, Summary
 from engine.settings import METHODS
 from explorer.window.views.plots.axis import Axis, number_text
+from explorer.window.views.plots.markers import UPRIGHT, set_apart
 from explorer.window.views.pnp.curves import Curves
 from explorer.window.views.pnp.landscape import Landscape
 from explorer.window.views.pnp.series import SeriesIndex
+from explorer.window.views.stage import Stage
+from explorer.window.views.tikhonov.learning import excess_over
 from explorer.window.views.tikhonov.spectrum import Filters
 from explorer.window.widgets import theme
 
@@ -229,3 +232,25 @@ def test_scores_against_a_truth_that_was_taken_away_leave_the_plots():
     runs.follow(Results([early, evaluated(ORACLE)]))
     runs.follow(Results([early, Evaluation(ORACLE, {"gcv": 2.0})]))
     assert runs.names == {"gcv"}
+
+
+def test_markers_that_coincide_move_apart_within_the_plot_and_keep_their_lambda():
+    spots = {"gcv": QPointF(50, 95), "sure": QPointF(50, 95), "oracle": QPointF(52, 94), "lcurve": QPointF(80, 95)}
+    places = set_apart(spots, 12, QRectF(0, 0, 100, 100), UPRIGHT)
+    assert places.pop("lcurve") == spots["lcurve"]
+    assert [place.x() for place in places.values()] == pytest.approx([50, 50, 52])
+    assert min(np.diff([*sorted(place.y() for place in places.values()), 95])) >= 12
+
+
+def test_errors_of_rounding_are_not_told_apart():
+    assert excess_over(1.6e-13, 1.5e-13) == 0 and excess_over(0.02, 0.021) == pytest.approx(0.05)
+
+
+def test_a_tab_that_is_renamed_while_hidden_has_room_for_its_title(qtbot):
+    qtbot.addWidget(stage := Stage(QWidget(), {"pattern": QWidget()}))
+    stage.offer("pattern", "Kernel")
+    stage.show()
+    stage.tabs.hide()
+    stage.offer("pattern", title := "Trajectory and coils")
+    stage.tabs.show()
+    assert stage.tabs.tabBar().tabRect(0).width() > stage.fontMetrics().horizontalAdvance(title)

@@ -19,24 +19,19 @@ from explorer.window.views.plots.axis import Plot
 from explorer.window.views.plots.contours import Contours, level_texts
 from explorer.window.views.plots.figure import Figure, marker
 from explorer.window.views.plots.legend import WITHIN_THE_PLANE, Legend
+from explorer.window.views.plots.markers import UPRIGHT, Markers
 from explorer.window.views.tikhonov.regularisers import caption
 from explorer.window.widgets import theme
 
 SCORE_AXES = {"psnr": "PSNR (dB)", "ssim": "SSIM"}
 LARGE_MARK = 20  # the slider's, on an L-curve shown alone: this is the point that a class follows
+HEADROOM = 0.2  # of the scores' range, for the markers that crowd at their peak
 UNTUNED = "Tune with Tikhonov to see the L-curve, the criteria, and the λ that each of them picks."
 
 
 def _log(values: Any) -> np.ndarray:
     values = np.asarray(values, float)
     return np.log10(np.where(values > 0, values, np.nan))
-
-
-def _mark(plot: Plot, spots: dict[str, tuple[float, float]]) -> None:
-    """Picks often coincide, so each marker is smaller than the one under it."""
-    shown = [(name, spot) for name, spot in spots.items() if np.isfinite(spot).all()]
-    sizes = {"gcv": 17, "sure": 11}
-    plot.vb.addItem(pg.ScatterPlotItem([{"pos": spot, **marker(name, sizes.get(name, 12))} for name, spot in shown]))
 
 
 class _Clickable(Figure):
@@ -88,7 +83,7 @@ class CriteriaPlots(_Clickable):
         yield
         self.criteria = self.add_plot(0, 1, "Criteria", "Weight λ", "Ratio to least", log_x=True, name="criteria")
         yield
-        self.error = self.add_plot(0, 2, "True error", "Weight λ", SCORE_AXES["psnr"], log_x=True, name="error")
+        self.error = self.add_plot(0, 2, "True score", "Weight λ", SCORE_AXES["psnr"], log_x=True, name="error")
         yield
 
     def mark_only(self, picks: Collection[str]) -> None:
@@ -135,7 +130,7 @@ class CriteriaPlots(_Clickable):
         self._path = np.array([x, _log(values("residual")), _log(values("seminorm"))])
         self.corner.vb.addItem(pg.PlotCurveItem(*self._path[1:], pen=ink, connect="finite"))
         spots = {name: tuple(_log([each.value("residual"), each.value("seminorm")])) for name, each in picks.items()}
-        _mark(self.corner, spots)
+        self.corner.vb.addItem(Markers(spots))
         for item in (self.slider_mark, self.beyond_note):
             self.corner.vb.addItem(item, ignoreBounds=True)
         self.slider_mark.setZValue(-1 if self.only else 1)  # the large one would hide a pick
@@ -144,7 +139,7 @@ class CriteriaPlots(_Clickable):
         for name, ratios in sweep.ratios(self.noisy_parts).items():
             heights = np.minimum(ratios, 3 * HIGHEST_RATIO)
             self.criteria.vb.addItem(pg.PlotCurveItem(x, heights, pen=theme.pen(name), connect="finite"))
-        _mark(self.criteria, spots)
+        self.criteria.vb.addItem(Markers(spots, UPRIGHT))
         self.criteria.setRange(xRange=(x[0], x[-1]), yRange=(0.9, HIGHEST_RATIO), padding=0.03)
 
         scores = values(self.scored_by)
@@ -153,8 +148,10 @@ class CriteriaPlots(_Clickable):
         if has_truth:
             self.error.setLabel("left", SCORE_AXES[self.scored_by])
             self.error.vb.addItem(pg.PlotCurveItem(x, scores, pen=ink, connect="finite"))
-            _mark(self.error, {name: (at[name], point.value(self.scored_by)) for name, point in picks.items()})
-            self.error.setXRange(x[0], x[-1], padding=0.03)
+            spots = {name: (at[name], point.value(self.scored_by)) for name, point in picks.items()}
+            self.error.vb.addItem(Markers(spots))
+            low, high = np.percentile(scores[np.isfinite(scores)], (0, 100))
+            self.error.setRange(xRange=(x[0], x[-1]), yRange=(low, high + HEADROOM * (high - low)), padding=0.03)
         for plot, line in zip((self.criteria, self.error), self._lines, strict=True):
             line.setPen(theme.pen("manual", 1.5, dashed=True))
             plot.vb.addItem(line, ignoreBounds=True)
@@ -201,7 +198,7 @@ class TwoLambdaContours(_Clickable):
             contours.kept_clear = [QPointF(*spot) for spot in best.values()]
             plot.vb.clear()
             plot.vb.addItem(contours)
-            _mark(plot, best)
+            plot.vb.addItem(Markers(best))
             plot.setRange(xRange=(xs[0], xs[-1]), yRange=(ys[0], ys[-1]), padding=0.04)
             for side, index, regulariser in zip(
                 ("bottom", "left"), "₁₂", points[0].parameters.regularisers, strict=False
