@@ -16,8 +16,8 @@ from PySide6.QtWidgets import QApplication
 
 from engine.files.workspace import Pin
 from engine.methods.pnp.parameters import PnpParameters
-from engine.problem import BlurProblem
-from engine.records import Evaluation, Pick, Results, Summary, best_of
+from engine.problem import BlurProblem, Region
+from engine.records import Evaluation, Pick, Results, Summary, Tile, best_of
 from engine.scene import Recipe, Scene
 from engine.settings import PAPER_GRID, Settings
 from explorer.window.views.entries import entries
@@ -113,6 +113,12 @@ def main():
     report("before and after, zoomed pan", area, pan)
     area.fit()
     report("before and after, new result", area, lambda: area.set_entries(new_entries()))
+    regions = [Region(top, left, 500, 500) for top, left in product(range(0, 3000, 500), range(0, 4000, 500))]
+    tiles = tuple(Tile(restored[region.slices].copy(), region) for region in regions)
+    report("before and after, the last tile", area, lambda: area.set_tiles({area.shown: tiles}))
+    area.lens.look(area.lens.centre, 2.2)  # the most pixels that are read: all of those in view
+    report("the last tile, zoomed", area, lambda: area.set_tiles({area.shown: tiles}))
+    area.set_tiles({})
     area.resize(1600, 500)
     area.arrange(DEFAULTS["research"])
     area.line.click()

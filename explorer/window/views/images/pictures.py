@@ -61,11 +61,11 @@ class Picture:
         """With these pictures laid on it, the last on top. They must lie within it."""
 
         def read(rows: slice, columns: slice) -> np.ndarray:
-            values, (top, left, height, width) = self.read(rows, columns).astype(np.float32), self.region
+            values, (top, left, height, width) = _packed(self.read(rows, columns)), self.region
             for part in parts:
                 down, own_rows = _meeting(range(top, top + height)[rows], part.region.slices[0])
                 across, own_columns = _meeting(range(left, left + width)[columns], part.region.slices[1])
-                values[down, across] = part.read(own_rows, own_columns)
+                _copy(part.read(own_rows, own_columns), values[down, across])
             return values
 
         return replace(self, read=read)
@@ -113,9 +113,9 @@ class Picture:
     def rendered(self, step: int, levels: Levels) -> QImage:
         """Every `step`th pixel. Colour stays colour under any shading."""
         low, high = self.levels or levels
-        values = self.read(slice(None, None, step), slice(None, None, step))
         with np.errstate(all="ignore"):  # a diverged run holds infinities and NaN
-            shades = np.subtract(values, low, dtype=np.float32, order="C")
+            shades = _packed(self.read(slice(None, None, step), slice(None, None, step)))
+            shades -= np.float32(low)
             shades *= 256 / (high - low)
             pixels = shades.clip(0, 255, out=shades).astype(np.uint8)
         layout = QImage.Format.Format_RGB888 if pixels.ndim == 3 else QImage.Format.Format_Indexed8
@@ -181,6 +181,20 @@ def _grey_like(colours: np.ndarray, wanted: np.ndarray) -> np.ndarray:
 def _shifted(part: slice, offset: int, length: int) -> slice:
     start, stop, step = part.indices(length)
     return slice(start + offset, stop + offset, step)
+
+
+def _packed(values: np.ndarray) -> np.ndarray:
+    _copy(values, packed := np.empty(values.shape, np.float32))
+    return packed
+
+
+def _copy(values: np.ndarray, into: np.ndarray) -> None:
+    """Spaced colour pixels go twice as fast a channel at a time."""
+    if values.ndim == 2 or values[:1].flags.c_contiguous:
+        into[...] = values
+        return
+    for channel in range(values.shape[2]):
+        into[..., channel] = values[..., channel]
 
 
 def _meeting(wanted: range, span: slice) -> tuple[slice, slice]:
