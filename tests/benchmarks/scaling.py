@@ -5,8 +5,8 @@
 Cells are seconds. The command's include starting Python and torch, and are followed by its peak memory in MB. "Growth"
 compares the two largest sizes, as the factor for ten times the pixels.
 
-A tuning is timed from opening its file. In the window, Tune is pressed the moment that the file is read, while the
-previews are still being made, and the clock stops when the result has been painted. A last table gives the window's
+A tuning is timed from opening its file. In the window, Tune is pressed the moment that the file is read, so that the
+preview waits for it, and the clock stops when the result has been painted. A last table gives the window's
 time over the engine's: by the clock, and in brackets by the processor time of all threads, which other programs
 disturb less.
 """
