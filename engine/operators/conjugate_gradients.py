@@ -8,7 +8,7 @@ from torch import Tensor
 
 from engine.operators.tensors import dot
 
-ROUND, ROUND_ON_CPU = 4, 2  # steps between two looks at their progress, for each of which a GPU must be waited for
+ROUND = 4  # steps between two looks at their progress, for each of which a GPU must be waited for
 
 
 class Accuracy(NamedTuple):
@@ -22,6 +22,7 @@ def conjugate_gradients(
     objective: Tensor,
     accuracy: Accuracy,
     precondition: Callable[[Tensor], Tensor] = lambda r: r,
+    length_of_round: int = ROUND,
 ) -> Tensor:
     """Solve apply(e) = residual from e = 0, for each image of a batch on its own.
 
@@ -36,7 +37,6 @@ def conjugate_gradients(
     # Steps taken once only rounding error is left would amplify it.
     negligible = size * (10 * torch.finfo(size.dtype).eps) ** 2
     solution, before = torch.zeros_like(residual), objective
-    length_of_round = ROUND_ON_CPU if residual.is_cpu else ROUND
     tolerance = accuracy.tolerance * length_of_round / ROUND
     for step in range(1, accuracy.steps + 1):
         applied = apply(direction)

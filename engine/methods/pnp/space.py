@@ -33,10 +33,13 @@ class Pace(NamedTuple):
 
 PACES: dict[Algorithm, Pace] = {"hqs": Pace(0.006, 12, 0.06, 0.6, 2, 2e-3), "admm": Pace(0.25, 1, 0.4, 0.8, 2, 0)}
 LONGEST_RUN = 100
+PLATEAU = 0.02  # of the criterion
 CONTRAST_DEVIATIONS = 5  # of the first image
 CONTRAST_RANGE = 0.01, 1.2  # as shares of its peak
 SHORTEST_RUN = 4
-DROWNED_FROM = 0.09  # noise over contrast: the criteria's own scatter then outweighs what the schedule changes
+# Noise over contrast, where the criteria can rank schedules. Under less, hidden blocks reward only their filling in;
+# under more, the criteria's own scatter outweighs what a schedule changes.
+TELLING_NOISE = 0.002, 0.09
 SHORTENING, FEWEST_SHORTENED = 0.55, 6  # of a run's length and its first tau; iterations
 # What float32 and the denoiser can do: log lambda and log tau for a contrast of 1, and the log of the length.
 LOWEST, HIGHEST = (-28, -9, math.log(2)), (2, 0.6, math.log(50))
@@ -87,12 +90,13 @@ class Space:
         if len(run) <= pace.patience or mu < earliest_end:
             return False
 
-        def has_fallen(name: str) -> bool:
+        def may_fall(name: str) -> bool:
             losses = [loss(each, name) for each in run]
             before, now = min(losses[: -pace.patience]), min(losses[-pace.patience :])
-            return before - now > pace.progress * abs(now)
+            is_plateau = now > losses[0] - PLATEAU * abs(losses[0])  # nothing has come out of the noise yet
+            return is_plateau or before - now > pace.progress * abs(now)
 
-        return mu >= pace.latest_end or not any(map(has_fallen, self.watched))
+        return mu >= pace.latest_end or not any(map(may_fall, self.watched))
 
 
 def space_for(start: SearchStart, first_image: np.ndarray, sigma: float, watched: tuple[str, ...]) -> Space:
@@ -105,7 +109,7 @@ def space_for(start: SearchStart, first_image: np.ndarray, sigma: float, watched
     length = float(np.clip(start.length.at(sigma / contrast), SHORTEST_RUN, start.longest))
     lowest = math.log(start.least_weight * lam) if start.least_weight else -math.inf
     point = math.log(lam), math.log(tau), math.log(length)
-    is_drowned = start.has_cliff and sigma > DROWNED_FROM * contrast
-    strides = start.strides._replace(first_tau=0, length=0) if is_drowned else start.strides
+    is_misleading = start.has_cliff and not TELLING_NOISE[0] < sigma / contrast < TELLING_NOISE[1]
+    strides = start.strides._replace(first_tau=0, length=0) if is_misleading else start.strides
     habits = start.gain, start.has_cliff, start.concession
     return Space(start.algorithm, point, strides, contrast, start.budget, watched, lowest, *habits)

@@ -6,7 +6,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from engine.models.blur.gaps import Gaps
-from engine.operators.conjugate_gradients import Accuracy, conjugate_gradients
+from engine.operators.conjugate_gradients import ROUND, Accuracy, conjugate_gradients
 from engine.operators.fourier import frequencies, response
 from engine.operators.linear import Operator, Penalty, Weights
 from engine.operators.regularisers import stencils
@@ -14,6 +14,7 @@ from engine.operators.tensors import dot
 from engine.problem import BlurProblem
 
 WEIGHT_FLOOR = 0.02  # in W = 1 / (|H|^2 + floor)
+SHORT_ROUND = 2  # steps: well preconditioned, most solves need no more
 FILL_REACH = 3  # pixels from which a hidden one takes its first value
 
 
@@ -113,6 +114,7 @@ class Blur(Operator):
             dot(residual, left),
             accuracy,
             self._gaps.preconditioner(leftover, x.shape[-3]),
+            SHORT_ROUND if x.is_cpu else ROUND,
         )
         return x + self.periodic(residual - correction, inverse)
 

@@ -1,5 +1,6 @@
 """How the parameters for a blur are chosen: the pixels to hide, the criterion, and where PnP's search starts."""
 
+import math
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -43,6 +44,8 @@ IN_LIGHT = CriterionRule(
 )
 UNCONFIRMED = "decided, because hidden pixels do not confirm weighted GCV's pick."
 BY_BLOCKS = CriterionRule("guarded", f"Guarded held-out error {UNCONFIRMED}", Agreement(heldout=1.15, wgcv=1.075))
+# Under faint noise a larger lambda fills blocks in better even if the kernel is exact, and a wrong kernel shows more.
+QUIET, BY_QUIET_BLOCKS = 0.002, replace(BY_BLOCKS, agreement=Agreement(heldout=1.2, wgcv=math.inf))  # of the range
 BY_PIXELS = CriterionRule("heldout", f"Held-out error {UNCONFIRMED}", Agreement(heldout=1.03, wgcv=1.075))
 
 # For a kernel whose `noise_gain` is 1.
@@ -96,7 +99,10 @@ def criterion_rule(problem: BlurProblem, noise: "BlurNoise") -> CriterionRule:
         return IN_LIGHT
     if problem.borders == "periodic":
         return PERIODIC
-    return BY_PIXELS if is_compact(problem.kernel) else BY_BLOCKS
+    if is_compact(problem.kernel):
+        return BY_PIXELS
+    span = np.ptp(problem.measured[np.isfinite(problem.measured)])
+    return BY_QUIET_BLOCKS if noise.strongest < QUIET * span else BY_BLOCKS
 
 
 def search_start(problem: BlurProblem, noise: "BlurNoise", rule: CriterionRule, is_clipped: bool) -> SearchStart:

@@ -16,7 +16,6 @@ from engine.problem import MriProblem
 
 PLANE = (-2, -1)
 NEGLIGIBLE = 0.03  # of the penalty: the data step leaves out virtual coils whose gains sum to less
-LEAST_GAIN = 0.05  # of the coils' mean gain, in the preconditioner
 
 
 class VirtualCoils(NamedTuple):
@@ -25,7 +24,6 @@ class VirtualCoils(NamedTuple):
     mixing: Tensor
     maps: Tensor
     tails: Tensor  # the mean gain of each and all weaker ones
-    overlap: Tensor  # of the maps with themselves, at every shift
 
 
 class Mri(Operator):
@@ -78,21 +76,13 @@ class Mri(Operator):
         power, sensitivity = (each.abs().square().sum(-3, keepdim=True) for each in (coils, self.maps))
         return torch.polar(torch.where(sensitivity > 0, power / sensitivity, 0).sqrt(), x.angle())
 
-    def normal_gains(self, observed: Tensor | None) -> Tensor | float:
-        """The diagonal of A'M A in the Fourier basis: the mask, blurred by the maps' spectra (Koolstra et al. 2019)."""
-        if self.maps is None or observed is None:
-            return 1.0
-        overlap = self._coils.overlap
-        return ifft2(fft2(observed[0]) * overlap).real.clamp_min(LEAST_GAIN * overlap[0, 0].real)
-
     @cached_property
     def _coils(self) -> VirtualCoils:
         assert self.maps is not None
         flat = self.maps.flatten(1)
         gains, directions = torch.linalg.eigh((flat @ flat.mH).cpu() / flat.shape[1])  # not every device has eigh
         mixing = directions.flip(1).mH.resolve_conj().to(self.device)
-        overlap = fft2(fft2(self.maps, norm="forward").abs().square().sum(0)).conj().resolve_conj()
-        return VirtualCoils(mixing, (mixing @ flat).view(self.maps.shape), gains.cumsum(0).flip(0), overlap)
+        return VirtualCoils(mixing, (mixing @ flat).view(self.maps.shape), gains.cumsum(0).flip(0))
 
     def solve(
         self, y: Tensor, observed: Tensor | None, x: Tensor, penalty: Penalty, guess: Tensor, accuracy: Accuracy
