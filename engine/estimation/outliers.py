@@ -25,6 +25,8 @@ LARGEST_CLUSTER = 3  # alike pixels among 3x3, as in a dead column; a corner has
 BRIGHT_SHARE, MOST_OFFSETS = 0.1, 256  # the parts of the kernel through which a point may have lit a pixel
 ROUNDS = 3  # a flaw hides its neighbours until it is mended
 FEWEST_STUCK, LONE_SHARE, OTHERS_SHARE = 4, 0.5, 0.2
+GLOW = 0.02  # of a pixel's height: light that it shares with its neighbours came through the optics
+DISTANCES = np.hypot(*np.mgrid[-2:3, -2:3]).ravel()
 NEIGHBOURS = np.arange(9).reshape(3, 3) != 4
 TILE, HALO = 464, 24
 
@@ -60,9 +62,17 @@ def find_stuck(plane: np.ndarray) -> np.ndarray:
             continue
         heights = image - ndimage.maximum_filter(image, footprint=NEIGHBOURS, mode="mirror")
         is_lone = is_extreme & (heights > faintest)
-        if (count := np.count_nonzero(is_lone)) >= max(FEWEST_STUCK, LONE_SHARE * np.count_nonzero(is_extreme)):
-            others = np.count_nonzero(~is_extreme & (heights > np.median(heights[is_lone]) / 3))
-            stuck |= is_lone & (others < OTHERS_SHARE * count)
+        count = np.count_nonzero(is_lone)
+        if count < max(FEWEST_STUCK, LONE_SHARE * np.count_nonzero(is_extreme)):
+            continue
+        height = np.median(heights[is_lone])
+        others = np.count_nonzero(~is_extreme & (heights > height / 3))
+        around = _around(image, np.nonzero(is_lone), 5)
+        near, far = around[:, DISTANCES == 1], around[:, DISTANCES >= 2]
+        has_glow = np.median(near.mean(1) - far.mean(1)) > GLOW * height
+        is_drawn = np.median(np.ptp(far, axis=1)) == 0  # dots on a ground without any noise
+        if others < OTHERS_SHARE * count and not has_glow and not is_drawn:
+            stuck |= is_lone
     return stuck
 
 

@@ -11,6 +11,7 @@ from engine.judging import criteria
 from engine.judging.decision import Agreement, CriterionRule
 from engine.judging.verdict import verdict
 from engine.methods.pnp.parameters import PnpParameters
+from engine.methods.pnp.steadiness import steadiest
 from engine.models import model_of
 from engine.models.blur.kernels import build_kernel
 from engine.models.cartesian.masks import build_mask
@@ -19,11 +20,11 @@ from engine.problem import BlurProblem
 from engine.records import Evaluation, Results
 from engine.settings import Settings
 from engine.tuning import restore, tune
-from tests.everyday import fluorescence, make, photograph, shapes, stars, text
+from tests.everyday import dark, fluorescence, make, photograph, shapes, stars, text
 
 
-def model(kind, spec, noise, form="float", borders="real", seed=6):
-    sample = make(kind, spec, noise, form, seed=seed, shape=(128, 128))
+def model(kind, spec, noise, form="float", borders="real", seed=6, shape=(128, 128)):
+    sample = make(kind, spec, noise, form, seed=seed, shape=shape)
     return model_of(BlurProblem(sample.values, sample.kernel, borders)).examined(), sample
 
 
@@ -47,6 +48,36 @@ def test_compression_is_measured_wherever_its_grid_lies(crop):
         packed.sigma, rel=0.25
     )
     assert compression_error(plain.values[crop:, 2 * crop :], everything).error < 0.2 * packed.sigma
+
+
+@pytest.mark.parametrize("form", ["jpeg", "8-bit"])
+def test_a_smooth_picture_counts_as_compressed_only_if_it_was(form):
+    sample = make(dark, "gaussian:1", 0, form, seed=2, shape=(112, 112))
+    assert compression_error(sample.values, ~sample.flawed).is_certain == (form == "jpeg")
+
+
+def test_compression_is_measured_in_a_drawing_that_is_clipped_at_every_edge():
+    def drawing(random, shape):
+        return 1.0 * (ndimage.gaussian_filter(random.normal(size=shape), 5) > 0)
+
+    sample = make(drawing, "motion:3,60", 0, "jpeg", seed=1, shape=(112, 112))
+    assert compression_error(sample.values, ~sample.flawed).error == pytest.approx(sample.sigma, rel=0.35)
+
+
+def test_point_sources_are_not_taken_for_correlated_noise():
+    sky = 0.05 + 0.9 * (np.random.default_rng(0).random((120, 120)) < 0.006)
+    noise = model(lambda _, shape: sky[: shape[0], : shape[1]], "shake:19,3", 0, shape=(96, 96))[0].noise
+    assert not noise.is_correlated and noise.strongest < 5e-4
+
+
+def test_a_dip_at_the_start_of_a_collapse_is_passed_over():
+    def run(lam, values):
+        return [Evaluation(PnpParameters(k, 0.01, 2, lam), {"wgcv": value}) for k, value in enumerate(values, 1)]
+
+    steady = run(2, [1.02, 1.005, 1.004, 1.004])
+    assert steadiest([*run(1, [1.01, 1, 1.006, 1.012]), *steady], "wgcv") is steady[2]
+    rising_a_little = run(1, [1.01, 1, 1.001, 1.002])
+    assert steadiest([*rising_a_little, *steady], "wgcv") is rising_a_little[1]
 
 
 def test_photon_noise_is_followed_into_the_bright_parts():

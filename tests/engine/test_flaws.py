@@ -29,6 +29,22 @@ def test_hot_pixels_are_found_and_nothing_else(spec):
     np.testing.assert_array_equal(examined(sample.values, sample.kernel).problem.missing, sample.flawed)
 
 
+@pytest.mark.parametrize("flaw", ["hot", "dead"])
+def test_stuck_pixels_are_found_without_any_blur(flaw):
+    sample = make(lambda *given: 0.2 + 0.6 * photograph(*given), "box:1", 0.005, "8-bit", flaw, seed=1)
+    np.testing.assert_array_equal(examined(sample.values, sample.kernel).problem.missing, sample.flawed)
+
+
+@pytest.mark.parametrize(
+    ("spec", "noise", "gain"), [("box:1", 0, 1), ("gaussian:0.5", 0, 1), ("gaussian:0.5", 0.01, 2)]
+)
+def test_equal_beads_and_saturated_stars_are_not_stuck(spec, noise, gain):
+    dots, kernel = np.full((64, 64), 0.1), build_kernel(spec)
+    dots[8::12, 8::12] = gain
+    image = ndimage.convolve(dots, kernel) + np.random.default_rng(0).normal(0, noise, dots.shape)
+    assert examined(image.clip(0, 1), kernel).problem.missing is None
+
+
 def test_a_dead_column_and_a_hot_pair_in_one_channel_are_found():
     sample = make(photograph, "gaussian:1.5", 0.005, seed=2)
     image, flawed = np.dstack([0.3 + 0.4 * sample.values] * 3), np.zeros((96, 96, 3), bool)
