@@ -21,6 +21,7 @@ ROUNDING = 0.8  # grey levels by which that rounding may move a coefficient
 ON_STEP = 0.75  # the share of the coefficients that must lie on a step; clipping moves some
 FEWEST_COEFFICIENTS, MOST_COEFFICIENTS = 4, 200
 FEWEST_LEVELS, FEWEST_BLOCKS = 6, 16
+COARSEST, COARSE_HARM = [0, 1, 7, 8, 15], 0.8  # the lowest frequencies, and how much their error alone counts
 QUALITIES = range(20, 97)
 CERTAIN_FROM = 5.5  # standard deviations; pictures that were never compressed stayed under 4.5
 
@@ -66,11 +67,13 @@ def compression_error(image: np.ndarray, exact: np.ndarray) -> Compression:
     if evidence > CERTAIN_FROM:
         steps = np.where(np.isin(steps, (1, STEPS[-1])), table, steps)
     is_certain = bool(max(evidence, _excess_of_zeros(rounded, unseen)) > CERTAIN_FROM)
-    errors = np.mean((unseen - steps * np.round(unseen / steps)) ** 2, 1)
+    squares = (unseen - steps * np.round(unseen / steps)) ** 2
+    errors = squares.mean(1)
     if not errors.any():
         return Compression()
     mean, weighted = float(errors.mean()), float(np.average(errors, weights=errors))
-    return Compression(level * mean**0.5, level * (mean * weighted) ** 0.25, is_certain)
+    coarse = COARSE_HARM * float(squares[:, COARSEST].mean()) ** 0.5 * is_certain  # all that a faint picture has
+    return Compression(level * mean**0.5, level * max((mean * weighted) ** 0.25, coarse), is_certain)
 
 
 def _usual_table(rounded: np.ndarray, unseen: np.ndarray) -> tuple[np.ndarray, float]:

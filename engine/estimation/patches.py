@@ -16,6 +16,7 @@ BRIGHTNESS_EDGES = (0.04, 0.1, 0.2, 0.4, 0.7)  # shares of the range, between th
 CLASS_FLAT_SHARE, FEWEST_IN_CLASS = 0.3, 100
 SCATTER = 3.0  # a variance from n overlapping patches is good to about SCATTER / sqrt(n)
 WHITE_UP_TO = 1.25  # the middle components' energy over the quiet ones'; detail gives more
+BEYOND_EVIDENCE = 3.0  # times the highest variance that was seen
 UNEVEN_FROM = 2.0  # a class's variance over the darkest's
 
 
@@ -48,11 +49,11 @@ class Patches:
         quiet, middle = float(self.noise[:count].mean()), float(self.middle[:count].mean())
         return quiet, middle / quiet if quiet > 0 else 1.0
 
-    def variance_line(self) -> tuple[float, float, float] | None:
-        """(black, v, a) if the variance is v + a (brightness - black), as for photons; None if it is even.
+    def variance_line(self) -> tuple[float, float, float, float] | None:
+        """(black, v, a, most) if the variance is v + a (brightness - black), as for photons; None if it is even.
 
         Detail also raises a class's variance. So only classes whose spectrum is white are evidence, and the line is
-        no steeper than any class allows.
+        no steeper than any class allows, and is not followed far past the evidence.
         """
         if len(self.noise) < FEWEST_PATCHES:
             return None
@@ -72,7 +73,8 @@ class Patches:
         allowed = np.min((variances * (1 + scatter) - floor)[1:] / (levels[1:] - black))
         slope = min(allowed, np.median((variances[is_evidence] - floor) / (levels[is_evidence] - black)))
         is_uneven = floor + slope * (levels[-1] - black) > UNEVEN_FROM * floor
-        return (float(black), float(floor), float(slope)) if is_uneven else None
+        most = BEYOND_EVIDENCE * variances[is_evidence].max()
+        return (float(black), float(floor), float(slope), float(most)) if is_uneven else None
 
 
 def _components(patches: np.ndarray) -> np.ndarray:

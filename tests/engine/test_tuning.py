@@ -31,6 +31,7 @@ from engine.records import Results
 from engine.scene import Recipe
 from engine.settings import Grid, Settings, Span
 from engine.tuning import complete_picks, evaluate, fill_landscape, restore, tune
+from tests.everyday import make, shapes
 
 SMALL_GRID = Settings(
     search="grid", criterion="gcv", grid=Grid(Span(1e-3, 0.1, 2), Span(1.5, 1.5, 1), Span(1e-4, 1e-3, 3), 4)
@@ -317,6 +318,14 @@ def test_a_very_large_image_is_restored_in_fewer_iterations_and_nearly_as_well(p
     short = run(problem, settings)
     assert chosen(short).iterations <= 7 < chosen(usual).iterations
     assert psnr(short.image, truth) > psnr(usual.image, truth) - 0.3
+
+
+def test_a_drawing_keeps_the_iterations_that_it_needs_however_large(monkeypatch):
+    sample = make(shapes, "shake:11,2", 0.002, seed=1, shape=(56, 70))
+    monkeypatch.setattr(method, "SHORTENED_FROM", 0)
+    steps = tune(BlurProblem(sample.values, sample.kernel), Settings(region=Region(0, 0, 56, 56)))
+    first = next(update for update in steps if update.evaluations).evaluations[0].parameters
+    assert first.alpha < 2.2
 
 
 def test_the_search_ends_after_few_runs_if_its_start_was_right(cases, tuned, monkeypatch):

@@ -23,6 +23,7 @@ from engine.methods.pnp.leaders import Leaders
 from engine.methods.pnp.parameters import PnpParameters
 from engine.methods.pnp.planes import Pair, search_path
 from engine.methods.pnp.scaling import Scaled
+from engine.methods.pnp.shortening import SHORTENED_FROM, shortened_if_as_good
 from engine.methods.pnp.space import Space, space_for
 from engine.methods.pnp.steadiness import UNSTEADY, steadiest
 from engine.methods.pnp.trial import trial
@@ -37,7 +38,6 @@ from engine.problem import Problem, white_level
 from engine.records import Evaluation, Frame, Job, Pick, Results, Summary, Update, best_of, loss
 from engine.settings import LABELS, METHODS, PAPER_GRID, Parameters, Settings
 
-SHORTENED_FROM = 2.5e6  # pixels
 FLAT = 1.002  # the criterion's highest value over its lowest, along the whole search
 LEAST_GIVEN_SIGMA = 0.8  # of the estimate: far too low a lambda lies on a plateau, with no slope to follow
 CRITERIA = tuple(name for name in METHODS["pnp"].criteria if name != "auto")
@@ -79,8 +79,12 @@ class Pnp(Restorer):
         summary, leaders = self.summary(), self._leaders(known.picks)
         searched = [each for each in known.evaluations if each.stage == "search"]
         self._evaluator.remember(searched)
-        batches, expected = self._batches()
         yield Update("Searching", 0, summary=summary)
+        space = self._space()
+        is_large = self.setup.region is not None and math.prod(self.setup.model.problem.shape) > SHORTENED_FROM
+        if is_large and self.denoiser.device.type == "cpu" and space.algorithm == "hqs" and not self._lattice:
+            space = yield from shortened_if_as_good(space, self._evaluator, self._rule.criterion)
+        batches, expected = self._batches(space)
 
         for batch in batches:
             evaluations = leaders.scored(batch)
@@ -193,14 +197,10 @@ class Pnp(Restorer):
                 settings.sigma * (sigma / part.noise.sigma if part.noise.sigma else 1), LEAST_GIVEN_SIGMA * sigma
             )
         first_image = scaled.scale * to_array(scaled.term.operator.crop(scaled.term.start(scaled.y)))
-        space = space_for(start, first_image, sigma, self._rule.watched)
-        is_large = self.setup.region is not None and math.prod(self.setup.model.problem.shape) > SHORTENED_FROM
-        is_slow = is_large and self.denoiser.device.type == "cpu"
-        return space.shortened() if is_slow and space.algorithm == "hqs" and not self._lattice else space
+        return space_for(start, first_image, sigma, self._rule.watched)
 
-    def _batches(self) -> tuple[Iterator[Batch], int]:
+    def _batches(self, space: Space) -> tuple[Iterator[Batch], int]:
         """The search, and about how many evaluations it holds."""
-        space = self._space()
         if self._lattice:
             candidates = grid_candidates(self._lattice, space.algorithm, space.parameters(space.start))
             return self._evaluator.run(candidates, "search"), sum(each.iterations for each in candidates)

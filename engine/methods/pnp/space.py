@@ -7,7 +7,7 @@ two leaves the length of a run as it is.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -40,7 +40,6 @@ SHORTEST_RUN = 4
 # Noise over contrast, where the criteria can rank schedules. Under less, hidden blocks reward only their filling in;
 # under more, the criteria's own scatter outweighs what a schedule changes.
 TELLING_NOISE = 0.002, 0.09
-SHORTENING, FEWEST_SHORTENED = 0.55, 6  # of a run's length and its first tau; iterations
 # What float32 and the denoiser can do: log lambda and log tau for a contrast of 1, and the log of the length.
 LOWEST, HIGHEST = (-28, -9, math.log(2)), (2, 0.6, math.log(50))
 
@@ -58,15 +57,6 @@ class Space:
     has_cliff: bool = False
     concession: float = 1.0
     longest_run: int = LONGEST_RUN
-
-    def shortened(self) -> "Space":
-        """For an image so large that restoring it is most of the work: runs of about half the length."""
-        lam, tau, length = self.start
-        count = max(round(SHORTENING * math.exp(length)), FEWEST_SHORTENED)
-        if count > math.exp(length):
-            return self
-        start = lam, tau + math.log(SHORTENING), math.log(count)
-        return replace(self, start=start, strides=(*self.strides[:2], 0), longest_run=count)
 
     def moved(self, point: Point, offsets: Sequence[float]) -> Point:
         """`point`, plus `offsets` times the first strides, kept within bounds."""

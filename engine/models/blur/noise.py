@@ -33,6 +33,7 @@ BARELY_SHOWN = 1.8  # times the error of rounding: fainter noise is not worth th
 UNAMPLIFIED = 0.75  # of the harm that compression does under a blur
 GRAIN_KEPT = 4  # the least factor by which grain is taken to exceed the noise
 MASK_SIDE, MASKED_SHARE = 7, 0.05  # a mask is made of constant squares of this side, over this share of the image
+LEAST_READ_NOISE = 0.4  # photons
 BRIGHT_QUANTILE = 0.98
 FILLING_NOISE = 0.004  # of the range: told of less, the denoiser is too weak to fill in what was clipped
 KERNEL_ERROR = 0.007  # of the range: about what an estimated kernel leaves unexplained
@@ -84,9 +85,11 @@ def estimate_noise(whole: Pixels) -> BlurNoise:
         return noise
 
     # Photon noise: the variance is floor + slope (brightness - level).
-    level, floor, slope = line
+    level, floor, slope, highest = line
+    if floor**0.5 < LEAST_READ_NOISE * slope and grey_level(middle.problem.measured) < slope / 2:
+        return noise  # so quiet a sensor would show each photon as a step: these are sharp edges
     brightness = gaussian_filter(whole.filled - whole.black, 1, axes=(0, 1))
-    variances = floor + slope * np.maximum(brightness - level, 0)
+    variances = np.minimum(floor + slope * np.maximum(brightness - level, 0), highest)
     mean, bright = float(variances.mean()), float(np.quantile(variances, BRIGHT_QUANTILE))
     return BlurNoise(mean**0.5, max(noise.strongest, bright**0.5), np.sqrt(variances / mean), noise.character)
 
@@ -133,6 +136,8 @@ def _middle(whole: Pixels) -> Pixels:
 def _from_patches(variance: float, excess: float, rounding: float, compression: Compression) -> BlurNoise:
     """For a kernel without a stop band, under which a spectrum cannot tell noise from detail."""
     white = variance**0.5
+    if white > compression.error and excess < WHITE_UP_TO:  # under strong noise its error is white too, and in `white`
+        compression = Compression()
     sigma = max(math.hypot(white, compression.error), rounding)
     if compression.error > COMPRESSION_SHARE * sigma or white < rounding:
         harm = max(math.hypot(white, compression.where_busy), ROUNDING_BIAS * rounding)
@@ -145,10 +150,11 @@ def _without_blur(noise: BlurNoise, excess: float, unit: float, rounding: float,
 
     So may faint white noise, in a photograph that was to be sharpened and proved sharp.
     """
-    if noise.character == "compression":  # with nothing amplified, too strong a prior costs more than too weak a one
+    is_barely_shown = noise.sigma < BARELY_SHOWN * rounding
+    if noise.character == "compression" and not is_barely_shown:
+        # With nothing amplified, too strong a prior costs more than too weak a one.
         return replace(noise, strongest=UNAMPLIFIED * noise.strongest)
-    is_grain = noise.sigma < GRAIN * unit and (keeps_grain or excess > PLAINLY_WHITE)
-    is_grain |= noise.sigma < BARELY_SHOWN * rounding
+    is_grain = is_barely_shown or (noise.sigma < GRAIN * unit and (keeps_grain or excess > PLAINLY_WHITE))
     if not (is_grain or noise.character == "unclear" or noise.sigma < SILENT * unit):
         return None
     sigma = noise.sigma / max(excess**2, GRAIN_KEPT if is_grain else 1)  # the spectrum may fall on as steeply
@@ -168,8 +174,7 @@ def _from_spectrum(
     if not compression.error and pixels.clipped is not None:  # the rim of a plateau is as sharp as noise
         floor = min(floor, 2 * white)
     sigma = max(floor, rounding)
-    is_faint = sigma < max(FAINT * unit, ABOVE_ROUNDING * rounding)
-    if not compression.error and min(white, sigma) < SILENT * unit and is_faint:
+    if not compression.error and min(white, sigma) < SILENT * unit and sigma < FAINT * unit:
         return BlurNoise(sigma, sigma, character="faint" if sigma > SILENT * unit else "none")
     if compression.error > COMPRESSION_SHARE * sigma and not MOSTLY_WHITE * sigma < white < math.inf:
         return BlurNoise(sigma, COMPRESSION_BIAS * math.hypot(sigma, compression.where_busy), character="compression")

@@ -54,12 +54,13 @@ ALL_DATA = SearchStart("hqs", 0.165, PowerLaw(0.8, 0.09), PowerLaw(8.2, -0.13), 
 HELD_OUT = replace(ALL_DATA, first_tau=PowerLaw(0.7), length=PowerLaw(8.3, -0.26), budget=90, tau_range=(4, 150))
 NARROW_HELD_OUT = replace(HELD_OUT, first_tau=PowerLaw(0.55), length=PowerLaw(10, -0.2))
 WEIGHT_EXPONENT, LENGTH_EXPONENT = 0.31, -0.14  # of the noise gain
+NOISE_FREE_WEIGHT = 0.1  # exact data are best at a lambda far below that for the least noise that is assumed
 LINEAR_WEIGHT = 1.4  # in linear light, noise from bright parts rings into dark ones, which moves the cliff
 TWO_CRITERIA_BUDGET, NARROW_BUDGET = 110, 80
 LAMBDA_ONLY, NARROW, FIXED = Strides(0.5, 0, 0), Strides(0.4, 0, 0), Strides(0, 0, 0)
 LONGEST_UNDER_CORRELATED = 12  # iterations: more only fit more of such noise
 # What was clipped is filled in by the denoiser alone, in runs that are this many times as long, up to a limit.
-SLOW_FILLING, LONGEST_FILLING, FILLING_TAU = 1.8, 30, PowerLaw(0.35)
+SLOW_FILLING, LONGEST_FILLING, FILLING_TAU = 2.4, 30, PowerLaw(0.35)
 EARLY_END = 0.45  # of the usual mu: with no blur to undo, later iterations only put compression's error back
 CONCESSION = 0.5  # compression's error lies on print or stars alone, and seems stronger than it is
 LEAST_WEIGHT = 0.85  # where the noise is known, and the cliff just below the start may be hidden from the criterion
@@ -113,6 +114,8 @@ def search_start(problem: BlurProblem, noise: "BlurNoise", rule: CriterionRule, 
     if rule.holds_out:
         start = NARROW_HELD_OUT if is_narrow(kernel) else HELD_OUT
     start = replace(start, weight=start.weight * gain**WEIGHT_EXPONENT * (LINEAR_WEIGHT if is_linear else 1))
+    if noise.character == "none":
+        start = replace(start, weight=NOISE_FREE_WEIGHT * start.weight)
     if rule is UNSEEN:
         return replace(start, strides=FIXED, gain=EARLY_END if is_sharp(kernel) else 1)
     if rule is UNDER_DETAIL:  # one tau, and no stronger one before it that GCV could prefer
@@ -131,7 +134,7 @@ def search_start(problem: BlurProblem, noise: "BlurNoise", rule: CriterionRule, 
         )
     if is_clipped:
         start = replace(_lengthened(start, SLOW_FILLING), first_tau=FILLING_TAU, longest=LONGEST_FILLING)
-        start = replace(start, strides=start.strides._replace(first_tau=0))  # GCV cannot see how well that goes
+        start = replace(start, strides=Strides(start.strides.lam, 0, 0))  # GCV cannot see how well that goes
     return replace(start, budget=TWO_CRITERIA_BUDGET if rule.agreement else start.budget, has_cliff=True)
 
 
