@@ -1,6 +1,7 @@
 """A network applied to real, colour and complex images of any size."""
 
 from copy import deepcopy
+from functools import cached_property
 from itertools import product
 
 import torch
@@ -21,8 +22,6 @@ class Denoiser:
         # A copy, since `to` converts a module in place.
         self.network = deepcopy(network).requires_grad_(False).to(device, dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.device, self.dtype = device, dtype
-        is_winograd = dtype == torch.float32 and winograd.is_faster_on(device)
-        self._for_large = winograd.with_winograd(self.network) if is_winograd else self.network
         # Freeing one large block makes glibc keep such blocks for reuse instead of mapping fresh pages for every
         # layer's output, which costs a fifth of a pass on a CPU.
         torch.empty(30 << 20, dtype=torch.uint8)
@@ -49,9 +48,13 @@ class Denoiser:
         extra = (0, -width % self.network.multiple, 0, -height % self.network.multiple)
         if any(extra):
             images = F.pad(images, extra, mode="reflect")
-        network = self._for_large if height * width >= winograd.FEWEST_PIXELS else self.network
+        network = self._winograd if self.dtype == torch.float32 and winograd.is_faster(images) else self.network
         denoised = network(images, levels, len(z) == 2)
         return denoised[..., :height, :width].reshape(z.shape)
+
+    @cached_property
+    def _winograd(self) -> Network:
+        return winograd.with_winograd(self.network)
 
     def _in_tiles(self, z: Tensor, tau: Tensor) -> Tensor:
         denoised = torch.empty_like(z)

@@ -4,6 +4,7 @@ For a tile d and a filter g, the convolution is A' [(G g G') * (B' d B)] A. Acti
 (row in the tile, column in the tile, tile's row, tile's column, image, channel), so every step is a matrix product.
 """
 
+import math
 from copy import deepcopy
 
 import numpy as np
@@ -13,16 +14,19 @@ from torch import Tensor, nn
 
 from engine.denoisers.network import Blocks, Network, rectify
 
-FEWEST_PIXELS = 128 * 128  # of an image; a smaller one has too few tiles to fill the products
+# Of an image, by the number of threads. A small one has too few tiles to fill the products, and with several cores
+# the steps' results must cross between their caches.
+FEWEST_PIXELS = {1: 128 * 128, 2: 448 * 448}
 TILE = 6
 SPAN = TILE + 2  # a tile with its halo
 POINTS = (0, 1, -1, 2, -2, 0.5, -0.5)  # and infinity
 BAND_BYTES = 5 << 20  # tiles are transformed in bands that stay in the cache
 
 
-def is_faster_on(device: torch.device) -> bool:
+def is_faster(images: Tensor) -> bool:
     """With wider registers the transforms, which memory bounds, would take most of what is saved."""
-    return device.type == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX2"
+    is_large = images.shape[-2:].numel() >= FEWEST_PIXELS.get(torch.get_num_threads(), math.inf)
+    return is_large and images.is_cpu and torch.backends.cpu.get_cpu_capability() == "AVX2"
 
 
 def with_winograd(network: Network) -> Network:

@@ -70,7 +70,7 @@ class Tikhonov(Restorer):
             cause = WHY_UNDEFINED[settings.criterion]
             raise InputError(f"the criterion {settings.criterion} does not apply here: {cause}; choose auto or gcv")
         found: dict[str, Lambdas] = {}
-        for index, name in enumerate(defined):
+        for index, name in enumerate(each for each in defined if each in self._wanted):
             waiting = Update(f"Minimising: {LABELS[name]}", SWEEP_SHARE + (1 - SWEEP_SHARE) * index / len(defined))
             found[name] = yield from reporting(search.minimise(name), waiting)
             job = self._evaluate(names, [found[name]], "search", waiting.activity)
@@ -120,13 +120,21 @@ class Tikhonov(Restorer):
             missing = [lambdas for lambdas in dict.fromkeys(candidates) if lambdas not in done]
             yield from within(self._evaluate(centre.regularisers, missing, stage, "Filling in the plots"), *span)
 
+    @property
+    def _wanted(self) -> Names:
+        """The criteria whose own picks are needed, besides the automatic one."""
+        rule, asked = self.setup.part.tikhonov_rule(), self.setup.settings.criterion
+        return tuple(
+            name for name in CRITERIA if self.setup.every_criterion or name in (asked, rule and rule.criterion)
+        )
+
     def _sweep(self, names: Names) -> Generator[Update, None, list[Evaluation]]:
         """From smooth to sharp. An iterative solver goes only as far as the picks need; the landscape goes on."""
         (solver, search), evaluations = self._search(names), []
         for index, lambdas in enumerate(search.whole_sweep[::-1]):
             span = index / len(search.sweep), (index + 1) / len(search.sweep)
             evaluations += yield from within(self._evaluate(names, [lambdas], "search"), *span)
-            if not isinstance(solver, Spectrum) and search.end_sweep_at(lambdas):
+            if not isinstance(solver, Spectrum) and search.end_sweep_at(lambdas, self._wanted):
                 break
         return evaluations
 

@@ -105,14 +105,17 @@ class LambdaSearch:
     def values(self, lambdas: Lambdas) -> dict[str, float]:
         return {name: self.value(name, lambdas) for name in (*CRITERIA, "residual", "seminorm")}
 
-    def end_sweep_at(self, lambdas: Lambdas) -> bool:
-        """Drop the smaller lambdas, which cost the most to solve for, if every minimum lies well above these."""
+    def end_sweep_at(self, lambdas: Lambdas, watched: Sequence[str]) -> bool:
+        """Drop the smaller lambdas, which cost the most to solve for, if the `watched` minima lie well above these.
+
+        For `safe_pick` held-out error is enough: a GCV that still falls here is overruled wherever it ends.
+        """
         start = self.sweep.index(lambdas)
-        costs = np.array([[self.value(name, each) for name in CRITERIA] for each in self.sweep[start:][::-1]])
-        costs = np.nan_to_num(costs, nan=UNDEFINED)
-        hidden, bends = (costs[:, CRITERIA.index(name)] for name in ("heldout", "lcurve"))
-        bends.clip(max=0, out=bends)  # a curve that bends outwards is not nearing a corner
-        has_ended = bool(costs.argmin(0).max() < len(costs) - PAST_MINIMUM and hidden[-1] > SLACK * hidden.min())
+        tried = self.sweep[start:][::-1]
+        costs = {name: np.nan_to_num([self.value(name, each) for each in tried], nan=UNDEFINED) for name in CRITERIA}
+        costs["lcurve"] = costs["lcurve"].clip(max=0)  # a curve that bends outwards is not nearing a corner
+        is_past = all(costs[name].argmin() < len(tried) - PAST_MINIMUM for name in ("heldout", *watched))
+        has_ended = is_past and bool(costs["heldout"][-1] > SLACK * costs["heldout"].min())
         if has_ended:
             self.sweep = self.sweep[start:]
         return has_ended
