@@ -27,7 +27,7 @@ STEP_SECONDS = 0.1
 SLACK = 1.03  # of the lowest held-out error
 RAISE, MOST_RAISES = 2**0.5, 8  # the steps in lambda by which that slack is used up
 DOUBT = 2.2  # GCV is overruled where the cautious lambda is more than this many times its own
-PAST_MINIMUM = 2  # points of the sweep
+PAST_MINIMUM, LEVELLED = 2, 0.99  # points of the sweep; and the factor by which held-out error must fall over them
 COARSE = 0.1  # a solver's tolerance
 UNDEFINED = 1e150  # above any cost, yet safe to square
 
@@ -82,6 +82,7 @@ class LambdaSearch:
         self.solver, self.scales, self.variance = solver, scales, variance
         self.sweep = self.whole_sweep = [self._along(factor) for factor in solver.sweep.values()]
         self.fit, self._held_out = cache(solver.fit), cache(solver.held_out)
+        self._telling: list[Lambdas] | None = None  # the sweep as far as held-out error still fell
         self._picks: dict[str, Lambdas] = {}
 
     def value(self, name: str, lambdas: Lambdas) -> float:
@@ -114,8 +115,11 @@ class LambdaSearch:
         tried = self.sweep[start:][::-1]
         costs = {name: np.nan_to_num([self.value(name, each) for each in tried], nan=UNDEFINED) for name in CRITERIA}
         costs["lcurve"] = costs["lcurve"].clip(max=0)  # a curve that bends outwards is not nearing a corner
-        is_past = all(costs[name].argmin() < len(tried) - PAST_MINIMUM for name in ("heldout", *watched))
-        has_ended = is_past and bool(costs["heldout"][-1] > SLACK * costs["heldout"].min())
+        earlier, latest = costs["heldout"][:-PAST_MINIMUM], costs["heldout"][-PAST_MINIMUM:]
+        if self._telling is None and len(earlier) and latest.min() > LEVELLED * earlier.min():
+            self._telling = self.sweep[start:]
+        is_past = all(costs[name].argmin() < len(earlier) for name in watched if name != "heldout")
+        has_ended = is_past and self._telling is not None
         if has_ended:
             self.sweep = self.sweep[start:]
         return has_ended
@@ -152,7 +156,7 @@ class LambdaSearch:
         while criterion not in self._picks:
             deadline, out_of_time = time.monotonic() + STEP_SECONDS, False
             try:
-                start = self._minimise_along_sweep(cost)
+                start = self._minimise_along((criterion == "heldout" and self._telling) or self.sweep, cost)
                 is_joint = len(start) > 1 and criterion in JOINT
                 self._picks[criterion] = self._minimise_jointly(cost, start) if is_joint else start
             except _OutOfTime:
@@ -188,11 +192,11 @@ class LambdaSearch:
     def _along(self, factor: float) -> Lambdas:
         return tuple(factor * scale for scale in self.scales)
 
-    def _minimise_along_sweep(self, cost: Callable[[Lambdas], float]) -> Lambdas:
-        best = int(np.argmin([cost(lambdas) for lambdas in self.sweep]))
+    def _minimise_along(self, sweep: list[Lambdas], cost: Callable[[Lambdas], float]) -> Lambdas:
+        best = int(np.argmin([cost(lambdas) for lambdas in sweep]))
         around = slice(max(best - 1, 0), best + 2)
-        logs = np.log([lambdas[0] / self.scales[0] for lambdas in self.sweep[around]])
-        costs = [cost(lambdas) for lambdas in self.sweep[around]]
+        logs = np.log([lambdas[0] / self.scales[0] for lambdas in sweep[around]])
+        costs = [cost(lambdas) for lambdas in sweep[around]]
         if self.solver.tolerance < COARSE:  # Brent's method
             options = {"xatol": self.solver.tolerance}
             found = optimize.minimize_scalar(
@@ -203,8 +207,8 @@ class LambdaSearch:
                 2 * (costs[0] - costs[1] + (costs[2] - costs[1]))
             )
         else:
-            return self.sweep[best]
-        return min(self.sweep[best], self._along(math.exp(found)), key=cost)
+            return sweep[best]
+        return min(sweep[best], self._along(math.exp(found)), key=cost)
 
     def _minimise_jointly(self, cost: Callable[[Lambdas], float], start: Lambdas) -> Lambdas:
         size, origin = len(start), np.log(start)

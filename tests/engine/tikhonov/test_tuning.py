@@ -180,6 +180,7 @@ def test_a_costly_sweep_ends_past_its_minima_and_the_landscape_finishes_it(monke
     brief = tuned(problem)
     pick = brief.picks["result"].evaluation.parameters
     filled = brief.copy().run(fill_landscape(problem, SETTINGS, brief, pick))
+    assert Results().run(tune(problem, SETTINGS, every_criterion=False)).picks["result"].evaluation.parameters == pick
     monkeypatch.setattr(search, "PAST_MINIMUM", 99)
     whole = tuned(problem)
     assert len(brief.evaluations) < len(whole.evaluations) - 2
