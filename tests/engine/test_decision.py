@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy import ndimage
+from skimage import data
 
 from engine.estimation.compression import compression_error
 from engine.judging import criteria
@@ -156,6 +157,11 @@ def test_golden_cases_keep_their_quality(problem, psnr):
     results = tuned(sample)
     assert sample.psnr(results.image) > psnr - 0.2
     assert sample.psnr(results.image) > sample.psnr(sample.values) and not results.summary.warning
+
+
+def test_a_sharp_textured_jpeg_comes_back_no_worse():
+    sample = make(lambda _, shape: data.gravel()[: shape[0], : shape[1]] / 255, "box:1", 0, "jpeg", 1, (64, 64))
+    assert sample.psnr(tuned(sample).image) > sample.psnr(sample.values) - 0.1
 
 
 def test_adding_a_constant_to_the_image_adds_it_to_the_result():

@@ -30,7 +30,7 @@ PARTLY_WHITE, MOSTLY_WHITE = 0.5, 0.75  # the shares of the spectrum's floor tha
 SILENT, FAINT, GRAIN = 5e-5, 4e-3, 0.012  # of the range
 PLAINLY_WHITE = 1.12  # as `WHITE_UP_TO`
 BARELY_SHOWN = 1.8  # times the error of rounding: fainter noise is not worth the risk to the picture's own grain
-UNAMPLIFIED = 0.75  # of the harm that compression does under a blur
+UNAMPLIFIED = 0.6  # of the harm that compression does under a blur
 GRAIN_KEPT = 4  # the least factor by which grain is taken to exceed the noise
 MASK_SIDE, MASKED_SHARE = 7, 0.05  # a mask is made of constant squares of this side, over this share of the image
 LEAST_READ_NOISE = 0.4  # photons
@@ -69,9 +69,11 @@ def estimate_noise(whole: Pixels) -> BlurNoise:
     patches = _outside_mask(image, middle.exact) or patches
     compression = compression_error(middle.problem.measured, is_present)
     if (flattest := patches.flattest()) and is_narrow(whole.problem.kernel):
-        noise = _from_patches(*flattest, rounding, compression if compression.is_certain else Compression())
-        lowered = _without_blur(noise, flattest[1], unit, rounding, whole.problem.is_estimated)
-        if lowered and is_sharp(whole.problem.kernel):
+        (variance, excess), is_unblurred = flattest, is_sharp(whole.problem.kernel)
+        if is_unblurred and compression.is_certain:  # what is not white beside JPEG's error is the picture's grain
+            variance /= max(excess, 1) ** 4
+        noise = _from_patches(variance, excess, rounding, compression if compression.is_certain else Compression())
+        if is_unblurred and (lowered := _without_blur(noise, excess, unit, rounding, whole.problem.is_estimated)):
             return lowered
     else:
         is_compressed = compression.is_certain or compression.error > ABOVE_ROUNDING * rounding
