@@ -159,8 +159,10 @@ def test_golden_cases_keep_their_quality(problem, psnr):
     assert sample.psnr(results.image) > sample.psnr(sample.values) and not results.summary.warning
 
 
-def test_a_sharp_textured_jpeg_comes_back_no_worse():
-    sample = make(lambda _, shape: data.gravel()[: shape[0], : shape[1]] / 255, "box:1", 0, "jpeg", 1, (64, 64))
+def test_a_sharp_grainy_jpeg_comes_back_no_worse():
+    sample = make(
+        lambda _, shape: data.moon()[200:, 200:][: shape[0], : shape[1]] / 255, "box:1", 0, "jpeg", 1, (64, 64)
+    )
     assert sample.psnr(tuned(sample).image) > sample.psnr(sample.values) - 0.1
 
 
