@@ -35,11 +35,14 @@ def white_noise(like: np.ndarray, random: np.random.Generator) -> np.ndarray:
     precision = np.finfo(like.dtype).dtype
     if not np.iscomplexobj(like):
         return random.standard_normal(like.shape, precision)
-    real, imaginary = random.standard_normal((2, *like.shape), precision)
-    return real + 1j * imaginary
+    noise = np.empty(like.shape, like.dtype)
+    noise.real, noise.imag = random.standard_normal((2, *like.shape), precision)
+    return noise
 
 
 def with_noise(clean: np.ndarray, deviation: float, seed: int, sampled: np.ndarray | bool = True) -> np.ndarray:
     if not 0 <= deviation < np.inf:
         raise InputError("the noise level must be zero or positive, and finite")
-    return clean + np.float32(deviation) * (sampled * white_noise(clean, np.random.default_rng(seed)))
+    noisy = white_noise(clean, np.random.default_rng(seed))
+    noisy *= np.float32(deviation) * sampled
+    return np.add(noisy, clean, out=noisy)

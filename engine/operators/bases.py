@@ -9,7 +9,9 @@ Signals fill the last axes of an array. Leading axes are colour channels or trai
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from copy import copy
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy import linalg
@@ -54,6 +56,12 @@ class Basis(ABC):
         for lam, power in zip(lambdas[1:], self.powers[1:], strict=True):
             total += float(lam) ** 2 * power[band]
         return total
+
+    def only(self, kept: np.ndarray) -> Self:
+        """Its gains at these coefficients, in a row. It no longer transforms."""
+        part = copy(self)
+        part.c2, part.powers = self.c2[kept], [power[kept] for power in self.powers]
+        return part
 
     def reciprocal(self, lambdas: Sequence[float]) -> np.ndarray:
         """1 / (|c|^2 + penalty). What neither A nor L sees has c = 0, and so stays out of the solution."""

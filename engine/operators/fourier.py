@@ -1,16 +1,25 @@
 """Fourier transforms of plain arrays: the centred orthonormal FFT, and a convolution's transfer function."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 
 def to_kspace(image: np.ndarray, axes: tuple[int, ...] = (-2, -1)) -> np.ndarray:
-    return np.fft.fftshift(np.fft.fftn(np.fft.ifftshift(image, axes), axes=axes, norm="ortho"), axes)
+    from scipy.fft import fftn
+
+    return _centred(fftn, image, axes)
 
 
 def to_image(kspace: np.ndarray, axes: tuple[int, ...] = (-2, -1)) -> np.ndarray:
-    return np.fft.fftshift(np.fft.ifftn(np.fft.ifftshift(kspace, axes), axes=axes, norm="ortho"), axes)
+    from scipy.fft import ifftn
+
+    return _centred(ifftn, kspace, axes)
+
+
+def _centred(transform: Callable[..., np.ndarray], array: np.ndarray, axes: tuple[int, ...]) -> np.ndarray:
+    shifted = np.fft.ifftshift(array, axes)  # a copy, which the transform may overwrite
+    return np.fft.fftshift(transform(shifted, axes=axes, norm="ortho", overwrite_x=True, workers=-1), axes)
 
 
 def nonzero(kspace: np.ndarray) -> np.ndarray:

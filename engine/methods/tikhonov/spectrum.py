@@ -30,9 +30,13 @@ class Spectrum:
         self._weights = basis.weights.astype(float)
         self._weighted = self.energy * self._weights
         self._count = len(y) * float(self._weights.sum())
-        self._blind = basis.c2 == 0
+        self._gains = basis
         if isinstance(basis, Convolution):
             self._periodogram = self._weighted / (self._weights.sum() * np.outer(*basis.shares))
+        elif not (measured := self._weights > 0).all():  # most of a scan's coefficients add nothing to any sum
+            self._gains = basis.only(measured)
+            self._weights, self._weighted = self._weights[measured], self._weighted[measured]
+        self._blind = self._gains.c2 == 0
 
     def solve(self, lambdas: Sequence[float]) -> np.ndarray:
         return self.basis.synthesise(self.beta * (self.basis.c.conj() * self.basis.reciprocal(lambdas)))
@@ -68,9 +72,9 @@ class Spectrum:
 
     def _lost(self, lambdas: Sequence[float], band: slice = slice(None)) -> np.ndarray:
         """1 - phi, without the cancellation."""
-        penalty = self.basis.penalty(lambdas, band)
+        penalty = self._gains.penalty(lambdas, band)
         penalty[self._blind[band]] = 1
-        penalty /= penalty + self.basis.c2[band]
+        penalty /= penalty + self._gains.c2[band]
         return penalty
 
 

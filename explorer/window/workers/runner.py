@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 CALM_MS = 700  # between redraws during a search: each takes a core from it for some 30 ms
 FORMING_MS = 120  # likewise while a kernel forms, which is worth watching
 WAITING_MS = 150  # until it has something to show
+# Before a search is first drawn. Tikhonov's is over in a second, in many small steps that each wait while we draw.
+UNSEEN_MS: dict[Method, int] = {"pnp": WAITING_MS, "tikhonov": 1200}
 BACKGROUND_DELAY_MS = 300  # so that the background does not start up between two moves of a slider
 
 
@@ -281,7 +283,7 @@ class Runner(QObject):
         self.searching = method
         work = partial(jobs.tune, self.state.scene, settings, resume, self.mosaics.focus)
         self.main.run(work, partial(self._absorb_making, self.main, method, "result"), conclude)
-        self.main.deliver_every(WAITING_MS)  # a quick search is then drawn once
+        self.main.deliver_every(UNSEEN_MS[method])  # a quick search is then drawn once
 
     def _run_for(self, key: PickKey) -> Run:
         """A copy, for another thread, of what makes one more candidate comparable with the pick `key`."""
