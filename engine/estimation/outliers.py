@@ -24,7 +24,8 @@ LONE_ADVANTAGE, CLUSTER_ADVANTAGE = 1.1, 1.5
 LARGEST_CLUSTER = 3  # alike pixels among 3x3, as in a dead column; a corner has four
 BRIGHT_SHARE, MOST_OFFSETS = 0.1, 256  # the parts of the kernel through which a point may have lit a pixel
 ROUNDS = 3  # a flaw hides its neighbours until it is mended
-FEWEST_STUCK, LONE_SHARE, OTHERS_SHARE = 4, 0.5, 0.2
+FEWEST_STUCK, MOST_STUCK = 4, 0.05  # pixels; and a share of all
+LONE_SHARE, OTHERS_SHARE = 0.5, 0.2
 GLOW = 0.02  # of a pixel's height: light that it shares with its neighbours came through the optics
 DISTANCES = np.hypot(*np.mgrid[-2:3, -2:3]).ravel()
 NEIGHBOURS = np.arange(9).reshape(3, 3) != 4
@@ -56,11 +57,13 @@ def find_stuck(plane: np.ndarray) -> np.ndarray:
     So lone pixels at the very top or bottom of the range are stuck, if little else lies there or stands out as far.
     """
     stuck, faintest = np.zeros(plane.shape, bool), faintest_step(plane)
-    for image in (plane, -plane):
-        is_extreme = image == image.max()
-        if np.count_nonzero(is_extreme) < FEWEST_STUCK:
+    for sign, extreme in ((1, plane.max()), (-1, plane.min())):
+        is_extreme = plane == extreme
+        if not FEWEST_STUCK <= np.count_nonzero(is_extreme) <= MOST_STUCK * plane.size:
             continue
-        heights = image - ndimage.maximum_filter(image, footprint=NEIGHBOURS, mode="mirror")
+        image = sign * plane
+        heights = ndimage.maximum_filter(image, footprint=NEIGHBOURS, mode="mirror")
+        np.subtract(image, heights, out=heights)
         is_lone = is_extreme & (heights > faintest)
         count = np.count_nonzero(is_lone)
         if count < max(FEWEST_STUCK, LONE_SHARE * np.count_nonzero(is_extreme)):

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 LEAST_GAIN = 1e-6
 WELL_CONDITIONED = 3e-3  # a G whose gains all exceed this needs so few steps that the inverses would not pay
 STRIP_WORK = 400  # nor do they once a strip's width cubed is this many times the canvas's side times the channels
+FEWEST_STEPS = 8  # nor in a solve that is allowed fewer
 LARGEST_BLOCK = 7  # pixels a side
 
 Preconditioner = Callable[[Tensor], Tensor]
@@ -34,23 +35,24 @@ class Gaps:
         self.mask = 1 - F.pad(seen, blur.margins)
         self._last: tuple[Tensor, Preconditioner] | None = None
 
-    def preconditioner(self, gains: Tensor, channels: int) -> Preconditioner:
+    def preconditioner(self, gains: Tensor, channels: int, most_steps: int) -> Preconditioner:
         """`gains` are G's, (1, H, W / 2 + 1), or that for each of a batch."""
-        if not (self._last and gains.is_cpu and self._last[0].equal(gains)):
-            self._last = gains, self._built(gains, channels)
-        return self._last[1]
-
-    def _built(self, gains: Tensor, channels: int) -> Preconditioner:
         blur, (left, right, top, bottom) = self.blur, self.blur.margins
         gains = gains.clamp_min(LEAST_GAIN)
         is_narrow = max(left + right, top + bottom) ** 3 <= STRIP_WORK * channels * min(blur.canvas)
-        if not (gains.is_cpu and is_narrow and gains.min() < WELL_CONDITIONED and self._blocks is not None):
+        may_pay = gains.is_cpu and is_narrow and most_steps >= FEWEST_STEPS and gains.min() < WELL_CONDITIONED
+        if not may_pay or self._blocks is None:
             undo = 1 / gains
             return lambda residual: blur.periodic(residual, undo).mul_(self.mask)
+        if not (self._last and self._last[0].equal(gains)):
+            self._last = gains, self._sum_of_inverses(gains, self._blocks)
+        return self._last[1]
 
+    def _sum_of_inverses(self, gains: Tensor, blocks: Tensor) -> Preconditioner:
+        blur, (left, right, top, bottom) = self.blur, self.blur.margins
         taps = torch.fft.irfft2(gains.double(), blur.canvas).view(-1, *blur.canvas)
         rows, columns = _strip(taps, top, bottom, blur.dtype), _strip(taps.mT, left, right, blur.dtype)
-        squares = _squares(taps, self._blocks, blur.dtype)
+        squares = _squares(taps, blocks, blur.dtype)
 
         def precondition(residual: Tensor) -> Tensor:
             parts = residual.reshape(-1, len(taps), *residual.shape[-3:])

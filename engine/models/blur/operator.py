@@ -113,7 +113,7 @@ class Blur(Operator):
             unobserved * left,
             dot(residual, left),
             accuracy,
-            self._gaps.preconditioner(leftover, x.shape[-3]),
+            self._gaps.preconditioner(leftover, x.shape[-3], accuracy.steps),
             SHORT_ROUND if x.is_cpu else ROUND,
         )
         return x + self.periodic(residual - correction, inverse)
