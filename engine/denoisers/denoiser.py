@@ -48,7 +48,8 @@ class Denoiser:
         extra = (0, -width % self.network.multiple, 0, -height % self.network.multiple)
         if any(extra):
             images = F.pad(images, extra, mode="reflect")
-        network = self._winograd if self.dtype == torch.float32 and winograd.is_faster(images) else self.network
+        may_transform = self.network.compact and self.dtype == torch.float32  # DRUNet's filters would take a gigabyte
+        network = self._winograd if may_transform and winograd.is_faster(images) else self.network
         denoised = network(images, levels, len(z) == 2)
         return denoised[..., :height, :width].reshape(z.shape)
 

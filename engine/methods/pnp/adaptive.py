@@ -75,7 +75,8 @@ class AdaptiveSearch:
         if self.rule.agreement:  # only far enough to see whether hidden data contradict weighted GCV
             yield from self._sweep(0, 1, growth=2, least_gain=TELLING_GAIN)
             self._close_bracket()
-        yield from self._find_lambda()
+        yield from self._bracket_lambda()
+        yield from self._try_within_bracket()
         # If the start's lambda was about right, a better schedule is worth about 0.05 dB, and takes as long again.
         if self._gain() < WORTHWHILE_GAIN and not self.is_cheap:
             return
@@ -87,16 +88,19 @@ class AdaptiveSearch:
                 return
             yield from self._sweep(0, scale / 2)
 
-    def _find_lambda(self) -> Iterator[Batch]:
-        """Bracket its minimum in strides that grow and then shrink again, and try once within the bracket."""
+    def _bracket_lambda(self) -> Iterator[Batch]:
+        """In strides that grow and then shrink again. A clear gain at the least lambda allowed lowers that limit."""
         stride = yield from self._sweep(0, 1, growth=2)
-        if math.isclose(self._best()[0], self.space.lowest) and self._gain() > WORTHWHILE_GAIN:
+        if math.isclose(self._best()[0], self.space.lowest, abs_tol=1e-6) and self._gain() > WORTHWHILE_GAIN:
             self.space = replace(self.space, lowest=self.space.lowest + math.log(self.space.concession))
             while (yield from self._try(self._best(), [(-1, 0, 0)])):
                 pass
         while (stride := stride / 2) > 2:
             yield from self._sweep(0, stride)
         self._close_bracket()
+
+    def _try_within_bracket(self) -> Iterator[Batch]:
+        """Half way to a cliff; or else a parabola's vertex, if it promises a gain that would show."""
         losses, best = self._losses(), self._best()
         line = sorted(point for point in losses if point[1:] == best[1:])
         if best not in line[1:-1]:
