@@ -22,6 +22,7 @@ ON_STEP = 0.75  # the share of the coefficients that must lie on a step; clippin
 FEWEST_COEFFICIENTS, MOST_COEFFICIENTS = 4, 200
 FEWEST_LEVELS, FEWEST_BLOCKS = 6, 16
 COARSEST, COARSE_HARM = [0, 1, 7, 8, 15], 0.8  # the lowest frequencies, and how much their error alone counts
+UNDISTURBED = 0.25  # grey levels within which a quarter of the coefficients lie of their steps, despite any clipping
 QUALITIES = range(20, 97)
 CERTAIN_FROM = 5.5  # standard deviations; pictures that were never compressed stayed under 4.5
 
@@ -64,9 +65,11 @@ def compression_error(image: np.ndarray, exact: np.ndarray) -> Compression:
         [_step(clean) or _step(every) or STEPS[-1] for clean, every in zip(unclipped.T, rounded.T, strict=True)]
     )
     table, evidence = _usual_table(rounded, unseen)
-    if evidence > CERTAIN_FROM:
+    # Noise or an edit since then blurs the steps. That compression is part of the picture, and not of its noise.
+    came_last = np.quantile(np.abs(rounded - table * np.round(rounded / table)), 0.25) < UNDISTURBED
+    if came_last and evidence > CERTAIN_FROM:
         steps = np.where(np.isin(steps, (1, STEPS[-1])), table, steps)
-    is_certain = bool(max(evidence, _excess_of_zeros(rounded, unseen)) > CERTAIN_FROM)
+    is_certain = bool(came_last and max(evidence, _excess_of_zeros(rounded, unseen)) > CERTAIN_FROM)
     squares = (unseen - steps * np.round(unseen / steps)) ** 2
     errors = squares.mean(1)
     if not errors.any():

@@ -57,6 +57,13 @@ def test_a_smooth_picture_counts_as_compressed_only_if_it_was(form):
     assert compression_error(sample.values, ~sample.flawed).is_certain == (form == "jpeg")
 
 
+def test_compression_from_before_the_noise_is_part_of_the_picture():
+    earlier = make(photograph, "box:1", 0.02, "jpeg", seed=2, shape=(112, 112)).values
+    noisy = np.round(255 * earlier + np.random.default_rng(0).normal(0, 1.5, earlier.shape)) / 255
+    everything = np.ones(earlier.shape, bool)
+    assert compression_error(earlier, everything).is_certain and not compression_error(noisy, everything).is_certain
+
+
 def test_compression_is_measured_in_a_drawing_that_is_clipped_at_every_edge():
     def drawing(random, shape):
         return 1.0 * (ndimage.gaussian_filter(random.normal(size=shape), 5) > 0)
