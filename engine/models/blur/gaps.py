@@ -5,6 +5,7 @@ Toeplitz matrix for each frequency; and a hidden block by one small matrix that 
 (additive Schwarz) conjugate gradients need a third of the steps that U G^-1 U does, which serves if there are others.
 """
 
+import weakref
 from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -30,7 +31,9 @@ Adding = Callable[[Tensor, Tensor], object]  # adds a piece's share of the inver
 
 class Gaps:
     def __init__(self, blur: "Blur", observed: Tensor | None) -> None:
-        self.blur, self.observed = blur, observed
+        # The blur holds its gaps. A cycle would keep each finished tile's arrays until the collector came round.
+        self.blur: Blur = weakref.proxy(blur)
+        self.observed = observed
         seen = torch.ones(1, *blur.shape, dtype=blur.dtype, device=blur.device) if observed is None else observed
         self.mask = 1 - F.pad(seen, blur.margins)
         self._last: tuple[Tensor, Preconditioner] | None = None
@@ -52,7 +55,7 @@ class Gaps:
         blur, (left, right, top, bottom) = self.blur, self.blur.margins
         taps = torch.fft.irfft2(gains.double(), blur.canvas).view(-1, *blur.canvas)
         rows, columns = _strip(taps, top, bottom, blur.dtype), _strip(taps.mT, left, right, blur.dtype)
-        squares = _squares(taps, blocks, blur.dtype)
+        squares, mask = _squares(taps, blocks, blur.dtype), self.mask
 
         def precondition(residual: Tensor) -> Tensor:
             parts = residual.reshape(-1, len(taps), *residual.shape[-3:])
@@ -60,7 +63,7 @@ class Gaps:
             rows(parts, total)
             columns(parts.mT, total.mT)
             squares(parts, total)
-            return total.view(residual.shape).mul_(self.mask)
+            return total.view(residual.shape).mul_(mask)
 
         return precondition
 

@@ -34,7 +34,7 @@ class Blur(Operator):
         self.window = (..., slice(top, top + self.shape[0]), slice(left, left + self.shape[1]))
         self.spectrum = self._transform(problem.kernel)
         self.gain = self.spectrum.abs().square()
-        self._gaps = Gaps(self, None)  # those of the last solve, which a run's next one shares
+        self._gaps: Gaps | None = None  # those of the last solve, which a run's next one shares
 
     def _layout(self, problem: BlurProblem) -> tuple[tuple[int, int], tuple[int, int]]:
         """The canvas, and where the image's corner lies on it."""
@@ -100,7 +100,7 @@ class Blur(Operator):
         # The answer is the periodic one for data whose unobserved part is filled in so as to leave no residual there:
         # z = x + H' r / (|H|^2 + P) with U G r = 0, where G = P / (|H|^2 + P) and U keeps the unobserved pixels.
         # Conjugate gradients find the fill.
-        if self._gaps.observed is not observed:
+        if self._gaps is None or self._gaps.observed is not observed:
             self._gaps = Gaps(self, observed)
         unobserved, leftover = self._gaps.mask, penalty / denominator
         blurred = self.periodic(x, self.spectrum)
