@@ -22,6 +22,7 @@ class Presenter(Teacher):
         super().wait()
         assert self.window.size().toTuple() == PROJECTOR and self.dialog() is None
         assert self.share >= LEAST_SHARE, self.panel.step.label
+        wait_until(lambda: not cut_off(self.window), 2)  # a plot drawn at the very end is laid out a turn later
         assert not cut_off(self.window) and not self.panel.findChild(QScrollArea).verticalScrollBar().isVisible()
         self.seen.add(self.panel.step.label)
 
