@@ -5,6 +5,7 @@ like the ones that the encoder was given, so rounding them to the same steps sho
 """
 
 import io
+import math
 from functools import cache
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 from PIL.JpegImagePlugin import JpegImageFile
 from scipy.fft import dct, dctn
+from scipy.special import ndtr
 
 BLOCK = 8
 LUMA = np.array([0.299, 0.587, 0.114])
@@ -21,25 +23,46 @@ ROUNDING = 0.8  # grey levels by which that rounding may move a coefficient
 ON_STEP = 0.75  # the share of the coefficients that must lie on a step; clipping moves some
 FEWEST_COEFFICIENTS, MOST_COEFFICIENTS = 4, 200
 FEWEST_LEVELS, FEWEST_BLOCKS = 6, 16
+LEVEL_SLACK, ON_LEVEL = 0.11, 0.9  # of a level; and the share of the gaps that must be multiples of it
 COARSEST, COARSE_HARM = [0, 1, 7, 8, 15], 0.8  # the lowest frequencies, and how much their error alone counts
 UNDISTURBED = 0.25  # grey levels within which a quarter of the coefficients lie of their steps, despite any clipping
 QUALITIES = range(20, 97)
 CERTAIN_FROM = 5.5  # standard deviations; pictures that were never compressed stayed under 4.5
+BANDS = np.digitize(np.add.outer(range(BLOCK), range(BLOCK)).ravel()[1:], [3, 5, 8])  # of frequencies, lowest first
+FLAT_SHARE = 0.3  # of the blocks
+DEVIATIONS = np.geomspace(0.3, 40, 60)  # in grey levels
+LIKELY = 2  # the fall in log likelihood within which a deviation is possible
+WHITE_UP_TO, KNOWN_FROM = 1.25, 0.6  # one band's deviation over another's; and the least possible over the most
 
 
 class Compression(NamedTuple):
     error: float = 0.0  # root-mean-square
     where_busy: float = 0.0  # nearer to that of the blocks with detail, since flat ones have no error
     is_certain: bool = False  # whether the grid stands out. A smooth picture that was only rounded has an error too.
+    earlier_noise: float = 0.0  # the deviation of white noise that the encoder was given, if that shows
 
 
 def grey_level(image: np.ndarray) -> float:
     """The step between the values of a picture that has, or had, 8 bits; 0 for any other."""
     values = np.unique(image)
-    if len(values) < FEWEST_LEVELS:
+    if len(values) < 2:
         return 0.0
-    level = float(np.median(np.diff(values)))
-    return level if values[-1] - values[0] < 256 * level else 0.0
+    gaps = np.diff(values)
+    level = float(np.median(gaps))
+    if len(values) < FEWEST_LEVELS and not is_of_8_bits(level):
+        return 0.0
+    if values[-1] - values[0] >= 256 * level:
+        return 0.0
+    # A blurred drawing also has few values, but they are not evenly spaced.
+    return next((each for each in (level, 1 / 255) if _are_multiples(gaps, each)), 0.0)
+
+
+def _are_multiples(gaps: np.ndarray, level: float) -> bool:
+    return bool(np.mean(np.abs(gaps / level - np.round(gaps / level).clip(1)) < LEVEL_SLACK) > ON_LEVEL)
+
+
+def is_of_8_bits(level: float) -> bool:
+    return math.isclose(level, 1 / 255, rel_tol=1e-3)
 
 
 def compression_error(image: np.ndarray, exact: np.ndarray) -> Compression:
@@ -76,7 +99,24 @@ def compression_error(image: np.ndarray, exact: np.ndarray) -> Compression:
         return Compression()
     mean, weighted = float(errors.mean()), float(np.average(errors, weights=errors))
     coarse = COARSE_HARM * float(squares[:, COARSEST].mean()) ** 0.5 * is_certain  # all that a faint picture has
-    return Compression(level * mean**0.5, level * max((mean * weighted) ** 0.25, coarse), is_certain)
+    earlier = _earlier_noise(rounded, table) if came_last and evidence > CERTAIN_FROM else 0.0
+    return Compression(level * mean**0.5, level * max((mean * weighted) ** 0.25, coarse), is_certain, level * earlier)
+
+
+def _earlier_noise(rounded: np.ndarray, table: np.ndarray) -> float:
+    """From how many coefficients of flat blocks outlived the rounding, if all bands tell of one deviation.
+
+    Rounding erases noise at high frequencies, where it is usually read, and keeps it at the picture's own.
+    """
+    flattest = np.argsort(np.sum(rounded[:, BANDS == 0] ** 2, 1))[: max(int(FLAT_SHARE * len(rounded)), FEWEST_BLOCKS)]
+    some = flattest[:: len(flattest) // MOST_COEFFICIENTS + 1]
+    multiples, steps = np.abs(np.round(rounded[some] / table)), table / DEVIATIONS[:, None, None]
+    chances = 2 * (ndtr(-(multiples - 0.5).clip(0) * steps) - ndtr(-(multiples + 0.5) * steps))
+    logs = np.log(chances.clip(1e-4)).sum(1)  # a stray edge must not decide
+    likelihoods = (logs[:, BANDS == band].sum(1) for band in (1, 2, 3))
+    ranges = [DEVIATIONS[each > each.max() - LIKELY][[0, -1]] for each in likelihoods]
+    least, most = min(ranges, key=lambda each: each[1])
+    return float(least * most) ** 0.5 if ranges[0][0] < WHITE_UP_TO * most and least > KNOWN_FROM * most else 0.0
 
 
 def _usual_table(rounded: np.ndarray, unseen: np.ndarray) -> tuple[np.ndarray, float]:

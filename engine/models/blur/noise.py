@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from scipy.ndimage import gaussian_filter, maximum_filter, minimum_filter
 
-from engine.estimation.compression import Compression, compression_error, grey_level
+from engine.estimation.compression import Compression, compression_error, grey_level, is_of_8_bits
 from engine.estimation.patches import WHITE_UP_TO, Patches
 from engine.models.blur.narrowness import is_narrow, is_sharp
 from engine.models.blur.pixels import Pixels, part_of
@@ -31,6 +31,7 @@ SILENT, FAINT, GRAIN = 5e-5, 4e-3, 0.012  # of the range
 PLAINLY_WHITE = 1.12  # as `WHITE_UP_TO`
 BARELY_SHOWN = 1.8  # times the error of rounding: fainter noise is not worth the risk to the picture's own grain
 UNAMPLIFIED = 0.6  # of the harm that compression does under a blur
+EARLIER_SHARE = 1.15  # of the noise from before compression, whose surviving part the denoiser must be told of
 GRAIN_KEPT = 4  # the least factor by which grain is taken to exceed the noise
 MASK_SIDE, MASKED_SHARE = 7, 0.05  # a mask is made of constant squares of this side, over this share of the image
 LEAST_READ_NOISE = 0.4  # photons
@@ -47,7 +48,7 @@ class BlurNoise(Noise):
 
     white: flat patches have a flat spectrum. unclear: they have not.
     hidden: they have not, and with hardly any blur the noise lies somewhere under the finest detail.
-    faint, none: flat patches have no noise at all; the rest has a little, such as rounding's, or none either.
+    faint, none: flat patches have no noise at all; the rest has that of rounding, or none that is sure.
     kernel: it is fainter than the error of an estimated kernel, which takes its place.
     """
 
@@ -73,8 +74,12 @@ def estimate_noise(whole: Pixels) -> BlurNoise:
         if is_unblurred and compression.is_certain:  # what is not white beside JPEG's error is the picture's grain
             variance /= max(excess, 1) ** 4
         noise = _from_patches(variance, excess, rounding, compression if compression.is_certain else Compression())
-        if is_unblurred and (lowered := _without_blur(noise, excess, unit, rounding, whole.problem.is_estimated)):
-            return lowered
+        lowered = is_unblurred and _without_blur(noise, excess, unit, rounding, whole.problem.is_estimated)
+        noise = lowered or noise
+        if noise.character != "hidden":
+            noise = replace(noise, strongest=max(noise.strongest, EARLIER_SHARE * compression.earlier_noise))
+        if lowered:
+            return noise
     else:
         is_compressed = compression.is_certain or compression.error > ABOVE_ROUNDING * rounding
         compression = compression if is_compressed else Compression()
@@ -112,7 +117,7 @@ def _sample_of(whole: Pixels) -> tuple[Pixels, np.ndarray, float, float]:
     image = middle.filled - middle.filled.dtype.type(whole.black)
     unit = float(np.abs(image).max())
     level = grey_level(middle.problem.measured)
-    coarsest = math.inf if math.isclose(level, 1 / 255, rel_tol=1e-3) else COARSEST_ROUNDING * unit
+    coarsest = math.inf if is_of_8_bits(level) else COARSEST_ROUNDING * unit
     return middle, image, unit, min(level / 12**0.5, coarsest)
 
 
@@ -177,12 +182,13 @@ def _from_spectrum(
         floor = min(floor, 2 * white)
     sigma = max(floor, rounding)
     if not compression.error and min(white, sigma) < SILENT * unit and sigma < FAINT * unit:
-        return BlurNoise(sigma, sigma, character="faint" if sigma > SILENT * unit else "none")
-    if compression.error > COMPRESSION_SHARE * sigma and not MOSTLY_WHITE * sigma < white < math.inf:
+        return BlurNoise(sigma, sigma, character="faint" if is_of_8_bits(rounding * 12**0.5) else "none")
+    is_mostly_white = MOSTLY_WHITE * sigma < white < math.inf and compression.error < sigma
+    if compression.error > COMPRESSION_SHARE * sigma and not is_mostly_white:
         return BlurNoise(sigma, COMPRESSION_BIAS * math.hypot(sigma, compression.where_busy), character="compression")
     # Clipping colours the spectrum too, but leaves the noise of flat patches white.
     is_white = excess < WHITE_UP_TO and white > PARTLY_WHITE * sigma
-    if not is_white and (colour := noise_colour(problem)) >= CORRELATED_FROM:
+    if not is_white and white > SILENT * unit and (colour := noise_colour(problem)) >= CORRELATED_FROM:
         # Correlated noise is stronger where the image lies than at the high frequencies where sigma was read.
         return BlurNoise(sigma, sigma * math.sqrt(2 * min(colour, MOST_COLOUR)), character="correlated")
     return BlurNoise(sigma, sigma, character="white" if excess < WHITE_UP_TO else "unclear")
