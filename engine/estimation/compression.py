@@ -113,7 +113,7 @@ def _earlier_noise(rounded: np.ndarray, table: np.ndarray) -> float:
     multiples, steps = np.abs(np.round(rounded[some] / table)), table / DEVIATIONS[:, None, None]
     chances = 2 * (ndtr(-(multiples - 0.5).clip(0) * steps) - ndtr(-(multiples + 0.5) * steps))
     logs = np.log(chances.clip(1e-4)).sum(1)  # a stray edge must not decide
-    likelihoods = (logs[:, BANDS == band].sum(1) for band in (1, 2, 3))
+    likelihoods = (logs[:, band == BANDS].sum(1) for band in (1, 2, 3))
     ranges = [DEVIATIONS[each > each.max() - LIKELY][[0, -1]] for each in likelihoods]
     least, most = min(ranges, key=lambda each: each[1])
     return float(least * most) ** 0.5 if ranges[0][0] < WHITE_UP_TO * most and least > KNOWN_FROM * most else 0.0

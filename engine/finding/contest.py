@@ -17,6 +17,9 @@ from engine.problem import Light, Region
 from engine.records import Finding, Forming, Proposal, Update
 
 SHOWN = 8  # proposals
+# Evidence counts less and less, because a free form also takes up the ripples of a scene that repeats itself.
+AMPLE_EVIDENCE, EVIDENCE_POWER, LEAST_WEIGHT = 200, 0.12, 0.25
+LINEAR_SLACK = 1.04  # cameras blur in linear light, and taking that for stored values does the greater harm
 
 T = TypeVar("T")
 Step = Generator[Update, None, T]
@@ -26,11 +29,18 @@ Step = Generator[Update, None, T]
 class Entrant:
     proposal: Proposal
     score: Score
+    evidence: float  # of the spectrum
     shape: Shape | None = None
 
     @property
     def error(self) -> float:
         return self.proposal.error
+
+    @property
+    def cost(self) -> float:
+        """Its error, weighed with the spectrum's evidence and with what cameras do."""
+        weight = max(1 + self.evidence / AMPLE_EVIDENCE, LEAST_WEIGHT) ** EVIDENCE_POWER
+        return self.error / weight / (LINEAR_SLACK if self.proposal.light == "linear" else 1)
 
     @property
     def kind(self) -> tuple[str, Light]:
@@ -53,7 +63,7 @@ class Contest:
         activity = f"Testing on hidden pixels: {label}"
         score = yield from self.judge.score(kernel, light, Update(activity, 0))
         proposal = Proposal(label, kernel, light, score.error, shape.spec if shape else "")
-        self.entrants.append(Entrant(proposal, score, shape))
+        self.entrants.append(Entrant(proposal, score, self.part.evidence(kernel, light), shape))
         is_ahead = self.best() is self.entrants[-1]
         yield Update(
             activity, 0, proposal=proposal, forming=Forming(kernel, score.image, self.region) if is_ahead else None

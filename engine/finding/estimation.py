@@ -10,7 +10,7 @@ from engine.finding.contest import Contest, Entrant, Step
 from engine.finding.edges import Draft
 from engine.finding.heats import free_forms
 from engine.finding.picture import Picture, window
-from engine.finding.ruling import SOFTNESS, beats_no_blur, winner_among
+from engine.finding.ruling import SOFTNESS, TELLING, beats_no_blur, leader_among, winner_among
 from engine.finding.shapes import Shape, Spectrum, is_streak, shape_like
 from engine.finding.support import extent_of
 from engine.finding.wording import DISAGREEING, ONLY_THERE, REFINED, TOO_SMALL, why_none, why_won
@@ -28,6 +28,7 @@ PROMISING = 0.6  # the share of a clear margin from which a kernel is worth more
 NEAR, HOPEFUL = 1.06, 1.2  # within these factors of the best, a shape and a much wider kernel may yet win
 STEPS = {"disk": 1.04, "gaussian": 1.2, "motion": 1.04}  # between the sizes that are tried
 MOST_STEPS = 4
+MOST_REFININGS, MUCH_GAIN = 3, 0.965
 
 
 def estimated(
@@ -39,8 +40,10 @@ def estimated(
     middle = next(picture.richest(_judged_side(picture, [])))
     forms = yield from within(free_forms(picture, middle, lights, denoiser, seed), 0, 0.35)
     yield Update("Reading the spectrum", 0.35)
-    spectrum = Spectrum(picture.grey[window(picture.shape, middle, SPECTRUM_SIDE).slices])
-    shapes = [each for each in (spectrum.disk(), spectrum.motion()) if each and questions.shape in ("", each.name)]
+    around = picture.part(window(picture.shape, middle, SPECTRUM_SIDE))
+    spectra = [Spectrum(around.grey_in(light)) for light in lights]
+    shapes = [each for spectrum in spectra for each in (spectrum.disk(), spectrum.motion()) if each]
+    shapes = [each for each in shapes if questions.shape in ("", each.name)]
 
     side = _judged_side(picture, [each.kernel for each in forms])
     contest = Contest(picture, window(picture.shape, middle, side), denoiser, seed)
@@ -51,8 +54,10 @@ def estimated(
     def counts(entrant: Entrant) -> bool:
         return entrant is not unblurred and questions.shape in ("", entrant.shape and entrant.shape.name)
 
-    winner = contest.best(counts) if any(map(counts, contest.entrants)) else unblurred
-    if beats_no_blur(winner, unblurred, softened, PROMISING):
+    winner = leader_among(list(filter(counts, contest.entrants)) or [unblurred])
+    if beats_no_blur(winner, unblurred, softened, PROMISING) or any(
+        each.evidence > TELLING for each in contest.entrants
+    ):
         yield from within(_second_round(contest, winner, questions), 0.6, 0.92)
         winner = winner_among(list(filter(counts, contest.entrants)))
 
@@ -78,37 +83,70 @@ def _first_round(contest: Contest, drafts: list[Draft], shapes: list[Shape], que
     """The free forms, the shapes that the spectrum suggests, and those that are like the best free form."""
     free = []
     for draft in drafts:
-        free.append((yield from contest.enter_free("Free form", draft.kernel, draft.light)))
-    best = min(free, key=lambda each: each.error).proposal
+        light = _likely_light(contest, draft.kernel, draft.light, questions)
+        free.append((yield from contest.enter_free("Free form", draft.kernel, light)))
+    best = leader_among(free).proposal
     resembled = ["motion"] if is_streak(best.kernel) else ["gaussian", "disk"]
+    shapes = _most_evident(contest, shapes, questions)
     for name in [questions.shape] if questions.shape else resembled:
         like = shape_like(best.kernel, name)
         shapes = shapes if any(map(like.is_near, shapes)) else [*shapes, like]
     for index, shape in enumerate(shapes, 2):
-        yield from held_at(index / (len(shapes) + 2), contest.enter_shape(shape, best.light))
+        light = _likely_light(contest, shape.kernel, best.light, questions)
+        yield from held_at(index / (len(shapes) + 2), contest.enter_shape(shape, light))
+
+
+def _most_evident(contest: Contest, shapes: list[Shape], questions: Questions) -> list[Shape]:
+    """One of each kind."""
+
+    def evidence(shape: Shape) -> float:
+        return max(contest.part.evidence(shape.kernel, light) for light in questions.lights)
+
+    fitting = (each for each in shapes if contest.has_room_for(each.kernel))
+    return list({each.name: each for each in sorted(fitting, key=evidence)}.values())
+
+
+def _likely_light(contest: Contest, kernel: np.ndarray, expected: Light, questions: Questions) -> Light:
+    """The expected one, unless the kernel's ripples show clearly better in another."""
+    evidence = {light: contest.part.evidence(kernel, light) for light in questions.lights}
+    clearest = max(evidence, key=evidence.__getitem__)
+    return clearest if evidence[clearest] > max(evidence[expected] + TELLING, 0) else expected
 
 
 def _second_round(contest: Contest, leader: Entrant, questions: Questions) -> Step[None]:
     """The leader's light; then the sizes of the shapes that are near it, and a free form from it."""
-    near = [each for each in contest.entrants if each.error <= NEAR * leader.error and not leader.is_wider_than(each)]
+    near = [each for each in contest.entrants if each.cost <= NEAR * leader.cost and not leader.is_wider_than(each)]
     shapes = {
         each.shape.name: each
-        for each in sorted(near, key=lambda each: -each.error)
+        for each in sorted(near, key=lambda each: -each.cost)
         if each.shape and questions.shape in ("", each.shape.name)
     }
-    leader = yield from contest.in_best_light(leader, questions.lights)
+    in_each_light = []
+    for light in questions.lights:
+        in_each_light.append((yield from contest.enter_in(light, leader)))
+    leader = leader_among(in_each_light)
     for index, start in enumerate(shapes.values(), 1):
         yield from held_at(0.15 * index, _sized(contest, start, leader.proposal.light))
     if not questions.shape:
         # A small kernel is never far wrong, and so may lead a wide one that is right but still rough.
-        hopeful = [
-            each for each in contest.entrants if each.is_wider_than(leader) and each.error < HOPEFUL * leader.error
-        ]
-        starts = [leader, *sorted(hopeful, key=lambda each: each.error)[:1]]
+        wider = (each for each in contest.entrants if each.is_wider_than(leader) and each.cost < HOPEFUL * leader.cost)
+        evident = (
+            each for each in contest.entrants if not each.shape and each.evidence > max(leader.evidence, 0) + TELLING
+        )
+        hopeful = [*sorted(evident, key=lambda each: -each.evidence), *sorted(wider, key=lambda each: each.cost)]
+        starts = [leader, *hopeful[:1]]
         for index, start in enumerate(starts[-1:] if leader.shape else starts):
-            light, done = start.proposal.light, 0.6 + 0.2 * index
-            kernel = yield from held_at(done, contest.refine(start.proposal.kernel, light))
-            yield from held_at(done + 0.15, contest.enter_free(REFINED, kernel, light))
+            yield from held_at(0.6 + 0.2 * index, _refined(contest, start, questions))
+
+
+def _refined(contest: Contest, start: Entrant, questions: Questions) -> Step[None]:
+    """Again and again, while it gains much."""
+    for _ in range(MOST_REFININGS):
+        kernel = yield from contest.refine(start.proposal.kernel, start.proposal.light)
+        light = _likely_light(contest, kernel, start.proposal.light, questions)
+        before, start = start, (yield from contest.enter_free(REFINED, kernel, light))
+        if start.cost > MUCH_GAIN * before.cost:
+            return
 
 
 def _sized(contest: Contest, start: Entrant, light: Light) -> Step[None]:
@@ -119,7 +157,7 @@ def _sized(contest: Contest, start: Entrant, light: Light) -> Step[None]:
         for steps in range(1, MOST_STEPS + 1):
             size = start.shape.values[0] * STEPS[start.shape.name] ** (direction * steps)
             tried = yield from contest.enter_shape(start.shape.resized(size), light)
-            if tried is None or tried.error >= best.error:
+            if tried is None or tried.cost >= best.cost:
                 break
             best = tried
         if best is not first:

@@ -1,6 +1,7 @@
 """Free-form kernels from many starts. No one start suits every picture, so they first race at half size."""
 
 from collections.abc import Generator, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -23,6 +24,8 @@ ROUGHNESS = 0.02  # of the range: the error that a draft is allowed
 AGAIN_FROM, AGAIN_WEIGHT = 12, 5e-3  # the leader starts anew where it spans this many pixels
 MILD_UP_TO = 12  # the leader's extent
 CLOSE = 1.2  # a second finalist must be this close to the first
+TELLING = 30  # evidence of the spectrum, at half size
+MOST_RESTARTS, RISE = 3, 1.05  # they go on while its evidence rises by this factor
 ACTIVITY = "Following the edges, coarse to fine"
 
 
@@ -41,7 +44,8 @@ def free_forms(
     finalists = []
     if drafts:
         side = int(np.clip(JUDGED_EXTENTS * max(extent_of(each.kernel) for each in drafts), *JUDGED_SIDE))
-        judge = Judge(picture.part(window(picture.shape, middle, 2 * side)).halved(), denoiser, seed, ROUGHNESS)
+        half = picture.part(window(picture.shape, middle, 2 * side)).halved()
+        judge, evidence = Judge(half, denoiser, seed, ROUGHNESS), partial(_evidence, half, lights)
         errors = yield from within(_errors(judge, drafts), 0.45, 0.65)
         drafts += yield from within(followed(_again(drafts[np.argmin(errors)], lights), HALF_SIZE), 0.65, 0.72)
         errors += yield from within(_errors(judge, drafts[len(errors) :]), 0.72, 0.78)
@@ -50,6 +54,15 @@ def free_forms(
         others.sort(
             key=lambda each: (spread_of(each.kernel) < WIDER * spread_of(first.kernel), each.light == first.light)
         )
+        # A wide kernel that is half found predicts badly, but its ripples already show.
+        evident = max(drafts, key=evidence)
+        if evidence(evident) > max(evidence(first), 0) + TELLING:
+            for _ in range(MOST_RESTARTS):
+                restarts = yield from within(followed(_again(evident, lights), HALF_SIZE), 0.78, 0.78)
+                before, evident = evidence(evident), max([evident, *restarts], key=evidence)
+                if evidence(evident) < RISE * before:
+                    break
+            others = [evident]
         finalists = [each.at(HALF_SIZE - 1) for each in (first, *others[:1])]
     if not finalists or extent_of(finalists[0].kernel) <= MILD_UP_TO:
         finalists.append(MILD._replace(light=lights[0]))
@@ -75,6 +88,10 @@ def _again(leader: Draft, lights: tuple[Light, ...]) -> list[Draft]:
     steps = max(round(np.log(extent_of(leader.kernel) / AGAIN_FROM) / np.log(STEP)), 0) + 1
     start = leader._replace(reach=1.5 * len(leader.kernel) / 2).at(leader.depth + steps)
     return [start._replace(weight=AGAIN_WEIGHT, light=light) for light in lights]
+
+
+def _evidence(half: Picture, lights: tuple[Light, ...], draft: Draft) -> float:
+    return max(half.evidence(draft.kernel, light) for light in lights)
 
 
 def _errors(judge: Judge, drafts: list[Draft]) -> Step[list[float]]:

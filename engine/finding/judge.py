@@ -8,16 +8,21 @@ import numpy as np
 
 from engine.denoisers.denoiser import Denoiser
 from engine.finding.picture import Picture
+from engine.finding.support import spread_of
 from engine.methods.pnp.trial import trial
 from engine.methods.steps import relayed
 from engine.models.blur.kernels import NO_BLUR
 from engine.models.blur.tuning import hidden_blocks
+from engine.models.tones import softened
 from engine.problem import Light
 from engine.records import Update
 
 # The sides of a hidden block, and of the cell around it. A small picture needs small cells to have enough of them.
 LATTICE, FINE_LATTICE, FINE_UNDER = (7, 18), (5, 11), 150**2
 MODEL_ERROR = 0.009  # of the range: a run allows for at least this much noise, since no proposal is exact
+# In linear light the denoiser sees nearly sRGB, to compare fairly with stored values. But a wider kernel carries more
+# of the highlights' noise into the shadows, where so steep a curve would blow it up.
+SHIFT_FOR_SPREAD, SHIFTS = 0.015, (0.02, 0.1)
 
 
 class Score(NamedTuple):
@@ -39,7 +44,8 @@ class Judge:
 
     def score(self, kernel: np.ndarray, light: Light, waiting: Update) -> Generator[Update, None, Score]:
         model = self.picture.blurred_by(kernel, light)
-        steps = trial(model, self.denoiser, self.hold_out, self.sigma)
+        curve = softened(float(np.clip(SHIFT_FOR_SPREAD * spread_of(kernel), *SHIFTS)))
+        steps = trial(model, self.denoiser, self.hold_out, self.sigma, curve)
         errors, image = yield from relayed(steps, lambda passes: replace(waiting, passes=passes))
         cells = self.hold_out.weights * np.nan_to_num(np.abs(errors), nan=1e30)
         for axis in (0, 1):

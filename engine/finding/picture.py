@@ -10,6 +10,7 @@ import torch.nn.functional as F
 from scipy import ndimage
 
 from engine.estimation.compression import LUMA
+from engine.finding.fingerprint import Fingerprint
 from engine.methods.regions import richest_regions
 from engine.models.blur.model import BlurModel
 from engine.models.blur.noise import noise_without_kernel
@@ -28,6 +29,7 @@ class Picture:
     def __init__(self, problem: BlurProblem, device: torch.device, sigma: float | None = None) -> None:
         self.problem, self.device, self.shape, self._sigma = problem, device, problem.shape, sigma
         self.model = BlurModel(problem)
+        self._fingerprints: dict[Light, Fingerprint] = {}
 
     @cached_property
     def grey(self) -> np.ndarray:
@@ -74,6 +76,16 @@ class Picture:
         grey = self.grey if light == "stored" else self._grey_of_light
         flaws = np.uint8(Flaw.LAMP) * (self.glare | ~self.is_measured)
         return BlurModel(replace(self.problem, measured=grey, kernel=kernel, light=light, flaws=flaws))
+
+    def grey_in(self, light: Light) -> np.ndarray:
+        """The values that a blur in this light has averaged."""
+        return self.grey if light == "stored" else SRGB.decoded(self._grey_of_light)
+
+    def evidence(self, kernel: np.ndarray, light: Light) -> float:
+        """That of its spectrum for this blur: see `Fingerprint`."""
+        if light not in self._fingerprints:
+            self._fingerprints[light] = Fingerprint(self.grey_in(light))
+        return self._fingerprints[light].evidence(kernel)
 
     @cached_property
     def sigma(self) -> float:

@@ -14,34 +14,40 @@ SIMPLER = 1.02  # within this factor a shape beats a free form
 REFINED_SLACK = 1.08  # within this one a refined free form beats an unrefined one
 WIDE_SLACK = 1.04  # within this factor a much wider free form beats a small kernel
 ALIKE, ALIKE_LEAD = 1.03, 2.0  # and within this factor and this lead a Gaussian beats any other
+TELLING = 50  # evidence that the spectrum of a sharp picture does not give
 
 
 def beats_no_blur(entrant: Entrant, unblurred: Entrant, softened: Entrant, share: float = 1.0) -> bool:
     """By this share of a clear margin. Any slight kernel helps a little to fill a gap, even in a sharp picture."""
     doubt = DOUBT_IF_SHARP if softened.error > SHARP_FROM * unblurred.error else 0.0
     doubt = DOUBT_IF_SLIGHT if spread_of(entrant.proposal.kernel) < SLIGHT else doubt
+    doubt = 0.0 if entrant.evidence > TELLING else doubt
     is_lower = entrant.error < (1 - share * doubt) * unblurred.error
     return is_lower and lead(entrant.score.cells, unblurred.score.cells) > share * CLEAR_LEAD
 
 
+def leader_among(entrants: list[Entrant]) -> Entrant:
+    return min(entrants, key=lambda each: each.cost)
+
+
 def winner_among(entrants: list[Entrant]) -> Entrant:
-    """The lowest error, unless another comes close that is known to restore better at a like error."""
-    lowest = min(entrants, key=lambda each: each.error)
+    """The leader, unless another comes close that is known to restore better at a like cost."""
+    lowest = leader_among(entrants)
 
     # A wide kernel that is wrong loses by far, so one that nearly ties has undone a blur which a small one ignores.
-    wide = [each for each in entrants if each.is_wider_than(lowest) and each.error <= WIDE_SLACK * lowest.error]
-    lowest = min((each for each in wide if not each.shape), key=lambda each: each.error, default=lowest)
+    wide = [each for each in entrants if each.is_wider_than(lowest) and each.cost <= WIDE_SLACK * lowest.cost]
+    lowest = min((each for each in wide if not each.shape), key=lambda each: each.cost, default=lowest)
     alike = [each for each in entrants if not lowest.is_wider_than(each)]
-    best = min(alike, key=lambda each: each.error * (1 if each.shape else SIMPLER))  # which fitted hidden pixels too
+    best = min(alike, key=lambda each: each.cost * (1 if each.shape else SIMPLER))  # which fitted hidden pixels too
 
     # A Gaussian has no zeros to show its size, so any narrower kernel explains the data as well: take the widest.
     def ties(entrant: Entrant) -> bool:
-        return entrant.error <= ALIKE * best.error and lead(best.score.cells, entrant.score.cells) < ALIKE_LEAD
+        return entrant.cost <= ALIKE * best.cost and lead(best.score.cells, entrant.score.cells) < ALIKE_LEAD
 
-    gaussians = [each for each in alike if each.shape and each.shape.name == "gaussian" and ties(each)]
+    gaussians = [each for each in alike if each.kind == ("gaussian", best.proposal.light) and ties(each)]
     best = max(gaussians, key=lambda each: each.proposal.kernel.size, default=best)
 
     # Hidden pixels favour a kernel that is too thick, as it is before refining.
     refined = [each for each in alike if each.proposal.label.startswith(REFINED) and not each.is_wider_than(best)]
-    close = [each for each in refined if not best.shape and each.error <= REFINED_SLACK * best.error]
-    return min(close, key=lambda each: each.error, default=best)
+    close = [each for each in refined if not best.shape and each.cost <= REFINED_SLACK * best.cost]
+    return min(close, key=lambda each: each.cost, default=best)

@@ -35,4 +35,3 @@ def softened(shift: float, gamma: float = 2.2) -> ToneCurve:
 SRGB = ToneCurve(2.4, 1.055, 0.0, 0.055, 0.0031308, 12.92)  # IEC 61966-2-1
 # Under this curve a photograph's noise is about even. sRGB itself is so steep at black that it would blow up ringing.
 EVEN_NOISE = softened(0.1)
-NEARLY_SRGB = softened(0.02)  # for a fair comparison with a blur of the stored values

@@ -12,7 +12,7 @@ from engine.methods.pnp.iteration import Iteration
 from engine.methods.pnp.parameters import PnpParameters
 from engine.methods.pnp.scaling import Scaled
 from engine.models.protocol import ForwardModel
-from engine.models.tones import NEARLY_SRGB
+from engine.models.tones import ToneCurve
 from engine.operators.conjugate_gradients import Accuracy
 from engine.operators.tensors import to_array
 
@@ -28,9 +28,11 @@ class Trial(NamedTuple):
     image: np.ndarray
 
 
-def trial(model: ForwardModel, denoiser: Denoiser, hold_out: HoldOut, sigma: float) -> Generator[int, None, Trial]:
-    """Yields the denoiser's passes at each step."""
-    scaled = Scaled(model, denoiser.device, NEARLY_SRGB)
+def trial(
+    model: ForwardModel, denoiser: Denoiser, hold_out: HoldOut, sigma: float, curve: ToneCurve | None = None
+) -> Generator[int, None, Trial]:
+    """Yields the denoiser's passes at each step. `curve` is as for `Scaled`."""
+    scaled = Scaled(model, denoiser.device, curve)
     measured = scaled.in_units(scaled.y)
     span = float(measured.max() - measured.min()) or 1.0
     sigma = max(sigma, LEAST_SIGMA * span)
