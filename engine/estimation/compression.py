@@ -25,7 +25,8 @@ FEWEST_COEFFICIENTS, MOST_COEFFICIENTS = 4, 200
 FEWEST_LEVELS, FEWEST_BLOCKS = 6, 16
 LEVEL_SLACK, ON_LEVEL = 0.11, 0.9  # of a level; and the share of the gaps that must be multiples of it
 COARSEST, COARSE_HARM = [0, 1, 7, 8, 15], 0.8  # the lowest frequencies, and how much their error alone counts
-UNDISTURBED = 0.25  # grey levels within which a quarter of the coefficients lie of their steps, despite any clipping
+# Grey levels within which a quarter of the coefficients lie of their steps; and the same if every block is clipped.
+UNDISTURBED, CLIPPING_DISTURBS = 0.25, 1.0
 QUALITIES = range(20, 97)
 CERTAIN_FROM = 5.5  # standard deviations; pictures that were never compressed stayed under 4.5
 BANDS = np.digitize(np.add.outer(range(BLOCK), range(BLOCK)).ravel()[1:], [3, 5, 8])  # of frequencies, lowest first
@@ -70,9 +71,19 @@ def compression_error(image: np.ndarray, exact: np.ndarray) -> Compression:
     if min(image.shape[:2]) < 4 * BLOCK or not (level := grey_level(image)):
         return Compression()
     grey = (image @ LUMA if image.ndim == 3 else image.astype(float)) / level
-    top, left = _grid_offset(grey.T), _grid_offset(grey)
-    blocks = sliding_window_view(grey, (BLOCK, BLOCK))
     exact = np.logical_and.reduce(np.atleast_3d(exact), -1)
+    within_range = np.atleast_3d((image > image.min()) & (image < image.max())).all(-1)
+    # Fine detail hides the grid from the quick search for it, and an uncropped picture has it at its corner.
+    corners = dict.fromkeys([(_grid_offset(grey.T), _grid_offset(grey)), (0, 0)])
+    found = (_on_grid(grey, level, exact, within_range, *corner) for corner in corners)
+    first = next(found)
+    return first if first.is_certain else next((each for each in found if each.is_certain), first)
+
+
+def _on_grid(
+    grey: np.ndarray, level: float, exact: np.ndarray, within_range: np.ndarray, top: int, left: int
+) -> Compression:
+    blocks = sliding_window_view(grey, (BLOCK, BLOCK))
 
     def coefficients(down: int, across: int, usable: np.ndarray) -> np.ndarray:
         grid = np.s_[(top + down) % BLOCK :: BLOCK, (left + across) % BLOCK :: BLOCK]
@@ -83,13 +94,14 @@ def compression_error(image: np.ndarray, exact: np.ndarray) -> Compression:
     if min(len(rounded), len(unseen)) < FEWEST_BLOCKS:
         return Compression()
     # Clipping moves a block's coefficients off their steps, so such blocks count only where no others tell.
-    unclipped = coefficients(0, 0, exact & np.atleast_3d((image > image.min()) & (image < image.max())).all(-1))
+    unclipped = coefficients(0, 0, exact & within_range)
     steps = np.array(
         [_step(clean) or _step(every) or STEPS[-1] for clean, every in zip(unclipped.T, rounded.T, strict=True)]
     )
     table, evidence = _usual_table(rounded, unseen)
     # Noise or an edit since then blurs the steps. That compression is part of the picture, and not of its noise.
-    came_last = np.quantile(np.abs(rounded - table * np.round(rounded / table)), 0.25) < UNDISTURBED
+    allowed = np.interp(len(unclipped) / len(rounded), (0, 1), (CLIPPING_DISTURBS, UNDISTURBED))
+    came_last = np.quantile(np.abs(rounded - table * np.round(rounded / table)), 0.25) < allowed
     if came_last and evidence > CERTAIN_FROM:
         steps = np.where(np.isin(steps, (1, STEPS[-1])), table, steps)
     is_certain = bool(came_last and max(evidence, _excess_of_zeros(rounded, unseen)) > CERTAIN_FROM)
@@ -115,8 +127,9 @@ def _earlier_noise(rounded: np.ndarray, table: np.ndarray) -> float:
     logs = np.log(chances.clip(1e-4)).sum(1)  # a stray edge must not decide
     likelihoods = (logs[:, band == BANDS].sum(1) for band in (1, 2, 3))
     ranges = [DEVIATIONS[each > each.max() - LIKELY][[0, -1]] for each in likelihoods]
-    least, most = min(ranges, key=lambda each: each[1])
-    return float(least * most) ** 0.5 if ranges[0][0] < WHITE_UP_TO * most and least > KNOWN_FROM * most else 0.0
+    known = [float(least * most) ** 0.5 for least, most in ranges if least > KNOWN_FROM * most]
+    is_white = len(known) > 1 and ranges[0][0] < WHITE_UP_TO * min(most for _, most in ranges)
+    return min(known) if is_white else 0.0
 
 
 def _usual_table(rounded: np.ndarray, unseen: np.ndarray) -> tuple[np.ndarray, float]:

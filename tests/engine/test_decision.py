@@ -7,7 +7,7 @@ import pytest
 from scipy import ndimage
 from skimage import data
 
-from engine.estimation.compression import compression_error
+from engine.estimation.compression import compression_error, grey_level
 from engine.judging import criteria
 from engine.judging.decision import Agreement, CriterionRule
 from engine.judging.verdict import verdict
@@ -55,6 +55,39 @@ def test_compression_is_measured_wherever_its_grid_lies(crop):
 def test_a_smooth_picture_counts_as_compressed_only_if_it_was(form):
     sample = make(dark, "gaussian:1", 0, form, seed=2, shape=(112, 112))
     assert compression_error(sample.values, ~sample.flawed).is_certain == (form == "jpeg")
+
+
+@pytest.mark.parametrize("noise", [0.01, 0.02, 0.04])
+def test_noise_from_before_compression_is_read_from_what_outlived_it(noise):
+    sample = make(lambda *where: 0.2 + 0.6 * shapes(*where), "box:1", noise, "jpeg", seed=3, shape=(112, 112))
+    assert compression_error(sample.values, ~sample.flawed).earlier_noise == pytest.approx(noise, rel=0.15)
+    assert model_of(BlurProblem(sample.values, sample.kernel)).noise.strongest > noise
+
+
+def test_texture_is_not_taken_for_noise_from_before_compression():
+    grass = make(lambda _, shape: data.grass()[:112, :112] / 255, "box:1", 0, "jpeg", shape=(112, 112))
+    compression = compression_error(grass.values, ~grass.flawed)
+    assert compression.is_certain and not compression.earlier_noise
+
+
+@pytest.mark.parametrize(
+    ("values", "level"),
+    [
+        (np.arange(3, 7) / 255, 1 / 255),
+        (np.round(10.2 * np.arange(20)) / 255, 10 / 255),
+        (np.array([20, 23, 40, 47, 90, 101, 160, 200]) / 255, 1 / 255),
+        (np.array([0.1, 0.137, 0.301, 0.333, 0.52, 0.611, 0.9]), 0),
+        (np.array([0.0, 1.0]), 0),
+    ],
+)
+def test_only_evenly_spaced_values_have_a_grey_level(values, level):
+    assert grey_level(values) == pytest.approx(level)
+
+
+@pytest.mark.parametrize("spec", ["gaussian:0.88", "gaussian:1.2"])
+def test_rounded_stars_are_not_taken_for_correlated_noise(spec):
+    sky = 0.05 + 0.9 * (np.random.default_rng(0).random((140, 140)) < 0.004)
+    assert not model(lambda _, shape: sky[: shape[0], : shape[1]], spec, 0, "8-bit")[0].noise.is_correlated
 
 
 def test_compression_from_before_the_noise_is_part_of_the_picture():

@@ -46,7 +46,7 @@ UNCONFIRMED = "decided, because hidden pixels do not confirm weighted GCV's pick
 BY_BLOCKS = CriterionRule("guarded", f"Guarded held-out error {UNCONFIRMED}", Agreement(heldout=1.15, wgcv=1.075))
 # Under faint noise a larger lambda fills blocks in better even if the kernel is exact, and a wrong kernel shows more.
 QUIET, BY_QUIET_BLOCKS = 0.002, replace(BY_BLOCKS, agreement=Agreement(heldout=1.2, wgcv=math.inf))  # of the range
-BY_PIXELS = CriterionRule("heldout", f"Held-out error {UNCONFIRMED}", Agreement(heldout=1.03, wgcv=1.075))
+BY_PIXELS = CriterionRule("heldout", f"Held-out error {UNCONFIRMED}", Agreement(heldout=1.06, wgcv=math.inf))
 
 # For a kernel whose `noise_gain` is 1.
 ALL_DATA = SearchStart("hqs", 0.165, PowerLaw(0.8, 0.09), PowerLaw(8.2, -0.13), Strides(0.25, 0.7, 0.35), 70)
