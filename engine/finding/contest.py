@@ -18,8 +18,8 @@ from engine.records import Finding, Forming, Proposal, Update
 
 SHOWN = 8  # proposals
 # Evidence counts less and less, because a free form also takes up the ripples of a scene that repeats itself.
-AMPLE_EVIDENCE, EVIDENCE_POWER, LEAST_WEIGHT = 200, 0.12, 0.25
-LINEAR_SLACK = 1.04  # cameras blur in linear light, and taking that for stored values does the greater harm
+AMPLE_EVIDENCE, EVIDENCE_POWER, WEIGHTS = 200, 0.12, (0.25, 7)
+MUTE = -80  # down to here, evidence against a kernel only shows how roughly the scene's spectrum is known
 
 T = TypeVar("T")
 Step = Generator[Update, None, T]
@@ -38,9 +38,9 @@ class Entrant:
 
     @property
     def cost(self) -> float:
-        """Its error, weighed with the spectrum's evidence and with what cameras do."""
-        weight = max(1 + self.evidence / AMPLE_EVIDENCE, LEAST_WEIGHT) ** EVIDENCE_POWER
-        return self.error / weight / (LINEAR_SLACK if self.proposal.light == "linear" else 1)
+        """Its error, weighed with the spectrum's evidence."""
+        evidence = max(self.evidence, 0) + min(self.evidence - MUTE, 0)
+        return self.error / float(np.clip(1 + evidence / AMPLE_EVIDENCE, *WEIGHTS)) ** EVIDENCE_POWER
 
     @property
     def kind(self) -> tuple[str, Light]:

@@ -10,10 +10,19 @@ from engine.finding.contest import Contest, Entrant, Step
 from engine.finding.edges import Draft
 from engine.finding.heats import free_forms
 from engine.finding.picture import Picture, window
-from engine.finding.ruling import SOFTNESS, TELLING, beats_no_blur, leader_among, winner_among
+from engine.finding.ruling import (
+    LINEAR_SLACK,
+    SOFTNESS,
+    TELLING,
+    beats_no_blur,
+    hides_its_light,
+    leader_among,
+    shows_in_spectrum,
+    winner_among,
+)
 from engine.finding.shapes import Shape, Spectrum, is_streak, shape_like
 from engine.finding.support import extent_of
-from engine.finding.wording import DISAGREEING, ONLY_THERE, REFINED, TOO_SMALL, why_none, why_won
+from engine.finding.wording import DISAGREEING, ONLY_THERE, REFINED, RIPPLES, TOO_SMALL, why_none, why_won
 from engine.methods.regions import REGION_SIDE
 from engine.methods.steps import held_at, within
 from engine.models.blur.kernels import NO_BLUR
@@ -55,11 +64,13 @@ def estimated(
         return entrant is not unblurred and questions.shape in ("", entrant.shape and entrant.shape.name)
 
     winner = leader_among(list(filter(counts, contest.entrants)) or [unblurred])
-    if beats_no_blur(winner, unblurred, softened, PROMISING) or any(
-        each.evidence > TELLING for each in contest.entrants
-    ):
+    has_ripples = any(shows_in_spectrum(each, unblurred, softened) for each in contest.entrants)
+    if has_ripples or beats_no_blur(winner, unblurred, softened, PROMISING):
         yield from within(_second_round(contest, winner, questions), 0.6, 0.92)
         winner = winner_among(list(filter(counts, contest.entrants)))
+        if "linear" in lights and hides_its_light(winner):
+            in_light = yield from held_at(0.92, _sized(contest, winner, "linear", (-1,)))
+            winner = in_light if in_light.cost <= LINEAR_SLACK * winner.cost else winner
 
     is_clear = beats_no_blur(winner, unblurred, softened)
     is_uneven = is_clear and (yield from within(disagrees(whole, contest, winner, unblurred, wanted), 0.92, 1))
@@ -68,7 +79,11 @@ def estimated(
         finding = replace(finding, region=finding.region.moved(wanted.top, wanted.left))
     proposals = winner.proposal, unblurred.proposal
     if is_clear and (wanted or not is_uneven):
-        return replace(finding, reason=why_won(*proposals) + ONLY_THERE * is_uneven, is_local=is_uneven)
+        return replace(
+            finding,
+            reason=why_won(*proposals) + RIPPLES * (winner.evidence > TELLING) + ONLY_THERE * is_uneven,
+            is_local=is_uneven,
+        )
     warning = DISAGREEING if is_uneven else why_none(*proposals)
     return replace(finding, won=finding.proposals.index(unblurred.proposal), warning=warning)
 
@@ -110,7 +125,7 @@ def _likely_light(contest: Contest, kernel: np.ndarray, expected: Light, questio
     """The expected one, unless the kernel's ripples show clearly better in another."""
     evidence = {light: contest.part.evidence(kernel, light) for light in questions.lights}
     clearest = max(evidence, key=evidence.__getitem__)
-    return clearest if evidence[clearest] > max(evidence[expected] + TELLING, 0) else expected
+    return clearest if evidence[clearest] > max(evidence[expected], 0) + TELLING / 2 else expected
 
 
 def _second_round(contest: Contest, leader: Entrant, questions: Questions) -> Step[None]:
@@ -136,24 +151,24 @@ def _second_round(contest: Contest, leader: Entrant, questions: Questions) -> St
         hopeful = [*sorted(evident, key=lambda each: -each.evidence), *sorted(wider, key=lambda each: each.cost)]
         starts = [leader, *hopeful[:1]]
         for index, start in enumerate(starts[-1:] if leader.shape else starts):
-            yield from held_at(0.6 + 0.2 * index, _refined(contest, start, questions))
+            yield from within(_refined(contest, start, questions), 0.6 + 0.2 * index, 0.8 + 0.2 * index)
 
 
 def _refined(contest: Contest, start: Entrant, questions: Questions) -> Step[None]:
     """Again and again, while it gains much."""
     for _ in range(MOST_REFININGS):
-        kernel = yield from contest.refine(start.proposal.kernel, start.proposal.light)
+        kernel = yield from held_at(0.3, contest.refine(start.proposal.kernel, start.proposal.light))
         light = _likely_light(contest, kernel, start.proposal.light, questions)
-        before, start = start, (yield from contest.enter_free(REFINED, kernel, light))
+        before, start = start, (yield from held_at(0.75, contest.enter_free(REFINED, kernel, light)))
         if start.cost > MUCH_GAIN * before.cost:
             return
 
 
-def _sized(contest: Contest, start: Entrant, light: Light) -> Step[None]:
+def _sized(contest: Contest, start: Entrant, light: Light, directions: tuple[int, ...] = (1, -1)) -> Step[Entrant]:
     """Larger, or else smaller, for as long as that helps."""
     best = first = yield from contest.enter_in(light, start)
     assert start.shape is not None
-    for direction in (1, -1):
+    for direction in directions:
         for steps in range(1, MOST_STEPS + 1):
             size = start.shape.values[0] * STEPS[start.shape.name] ** (direction * steps)
             tried = yield from contest.enter_shape(start.shape.resized(size), light)
@@ -161,4 +176,5 @@ def _sized(contest: Contest, start: Entrant, light: Light) -> Step[None]:
                 break
             best = tried
         if best is not first:
-            return
+            break
+    return best

@@ -9,6 +9,7 @@ DISAGREEING = (
     "Choose a region to sharpen only that."
 )
 ONLY_THERE = " Other parts of the picture are blurred otherwise, so only the chosen region is sharpened."
+RIPPLES = " The picture's spectrum also shows its ripples."
 REFINED = "Refined"
 IN_LIGHT = " in linear light"
 

@@ -93,8 +93,28 @@ def test_a_sharp_photograph_comes_back_unharmed(tmp_path):
     scene = found(opened(tmp_path, shot.pixels))
     assert scene.problem.kernel.shape == (1, 1) and "not sharpened" in scene.finding.warning
     images = Results().run(tune(scene.problem, Settings())).image, scene.problem.measured
-    after, before = (metrics.peak_signal_noise_ratio(shot.truth, each.clip(0, 1)) for each in images)
+    after, before = (metrics.peak_signal_noise_ratio(shot.truth, each.clip(0, 1), data_range=1) for each in images)
     assert after > before - 0.2
+
+
+def test_a_sharp_fence_is_not_taken_for_a_blur(tmp_path):
+    fence = SHARP[:80, :80] * np.where(np.arange(80) % 9 > 2, 1, 0.4)
+    assert found(opened(tmp_path, shoot(fence, NO_BLUR).pixels)).problem.kernel.shape == (1, 1)
+
+
+def test_a_wide_defocus_is_found_under_noise_that_drowns_the_hidden_pixels(tmp_path):
+    shot = shoot(data.coffee()[40:314, 150:424, 1] / 255, build_kernel("disk:9"), noise=0.02)
+    finding = found(opened(tmp_path, shot.pixels, "disk:auto")).finding
+    assert float(finding.proposal.spec.split(":")[1]) == pytest.approx(9, abs=0.5)
+    assert finding.proposal.light == "stored" and "ripples" in finding.sentence
+    assert finding.proposal.error > 0.89 * next(each.error for each in finding.proposals if each.label == "No blur")
+
+
+def test_a_streak_in_linear_light_is_found_beside_black(tmp_path):
+    shot = shoot(data.astronaut()[330:470, 250:390, 1] / 255, build_kernel("motion:15,45"), "linear", 0.002)
+    proposal = found(opened(tmp_path, shot.pixels, "motion:auto")).finding.proposal
+    assert proposal.light == "linear"
+    assert_allclose(np.array(proposal.spec.split(":")[1].split(","), float), (15, 45), rtol=0.05)
 
 
 def test_one_shape_can_be_fitted(tmp_path):

@@ -6,13 +6,16 @@ from scipy import ndimage, optimize
 from skimage import data
 
 from engine.errors import InputError
+from engine.finding.fingerprint import Fingerprint
 from engine.finding.fitting import KernelFit
 from engine.finding.judge import lead
+from engine.finding.ruling import TELLING
 from engine.finding.shapes import Spectrum, shape_like
 from engine.finding.support import covariance_of, resized, tidied, trimmed
-from engine.models.blur.kernels import build_kernel
+from engine.models.blur.kernels import NO_BLUR, build_kernel
 from engine.models.blur.operator import Blur
 from engine.models.blur.questions import shape_to_find
+from engine.models.tones import SRGB
 from engine.problem import BlurProblem
 from tests.unknown_blur import shoot
 
@@ -46,6 +49,27 @@ def test_a_streaks_zeros_give_its_length_and_angle(length, angle):
     found_length, found_angle = Spectrum(shot.pixels / 255).motion().values
     assert found_length == pytest.approx(length, abs=0.7)
     assert abs((found_angle - angle + 90) % 180 - 90) < 2
+
+
+@pytest.mark.parametrize("light", ["stored", "linear"])
+@pytest.mark.parametrize(("spec", "rival"), [("disk:5", "disk:6"), ("shake:15,3", "shake:15,4")])
+def test_the_spectrum_speaks_for_the_true_kernel_in_the_true_light(spec, rival, light):
+    kernel = build_kernel(spec)
+    values = shoot(data.coins()[:250, :270] / 255, kernel, light).pixels / np.float32(255)
+    spectra = Fingerprint(values), Fingerprint(SRGB.decoded(values))
+    right, wrong = spectra if light == "stored" else spectra[::-1]
+    others = wrong.evidence(kernel), right.evidence(build_kernel(rival)), right.evidence(build_kernel("gaussian:2.5"))
+    assert right.evidence(kernel) > max(*others, 0) + TELLING
+    assert right.evidence(kernel[::-1, ::-1]) == pytest.approx(right.evidence(kernel), rel=1e-3)
+
+
+@pytest.mark.parametrize("spec", ["disk:5", "shake:15,3", "motion:9,30", "gaussian:1.5"])
+def test_a_sharp_pictures_spectrum_speaks_for_no_kernel(spec):
+    assert Fingerprint(shoot(data.camera()[:201, :230] / 255, NO_BLUR).pixels / 255).evidence(build_kernel(spec)) < 0
+
+
+def test_a_blank_picture_has_finite_evidence():
+    assert np.isfinite(Fingerprint(np.zeros((40, 41), np.float32)).evidence(build_kernel("disk:3")))
 
 
 def test_a_defocused_picture_shows_no_streak():
