@@ -5,10 +5,12 @@ from functools import cache
 import numpy as np
 
 from engine.errors import InputError
+from engine.operators.bands import bands
 from engine.operators.fourier import response
 
 STENCIL = "stencil:"
 MAX_STENCIL_SIDE = 15
+FEWEST_ROWS = 32  # in a band, for each of which the waves across are computed anew
 
 # |L x|^2 is the sum, over a regulariser's stencils, of the squared norm of x convolved with each.
 _STENCILS: dict[str, tuple[list[list[int]], ...]] = {
@@ -47,8 +49,11 @@ def check_stencil(stencil: np.ndarray, source: str) -> None:
 
 def power(name: str, down: np.ndarray, across: np.ndarray) -> np.ndarray:
     """The eigenvalues |s|^2 of L'L at these frequencies."""
-    responses = (response(stencil, down, across) for stencil in stencils(name))
-    return np.asarray(sum(s.real**2 + s.imag**2 for s in responses))
+    powers, parts = np.empty((len(down), len(across))), stencils(name)
+    for band in bands(powers.shape, FEWEST_ROWS):
+        responses = (response(stencil, down[band], across) for stencil in parts)
+        powers[band] = sum(s.real**2 + s.imag**2 for s in responses)
+    return powers
 
 
 @cache

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from engine.methods.tikhonov.search import Fit
+from engine.operators.bands import bands
 from engine.operators.bases import REACH, Basis, Convolution, Svd, as_image
 from engine.settings import Span
 
 BLOCK = REACH + 1  # a held-out block's side; its rim is not scored, since that shares noise with its neighbours
-CACHED_VALUES = 1 << 16  # a large spectrum is summed in bands whose temporaries stay in the cache
 
 _rows, _columns = np.divmod(np.arange(BLOCK**2), BLOCK)
 _LAG = tuple(np.subtract.outer(axis, axis) + REACH for axis in (_rows, _columns))
@@ -26,8 +26,10 @@ class Spectrum:
     def __init__(self, basis: Basis, y: np.ndarray) -> None:
         self.basis, self.y = basis, y
         self.beta = basis.analyse(y.astype(np.result_type(y, float), copy=False))
-        self.energy = np.sum(np.abs(self.beta) ** 2, axis=0)
-        self._weights = basis.weights.astype(float)
+        self.energy = np.empty(self.beta.shape[1:])
+        for band in bands(self.energy.shape):
+            self.energy[band] = np.sum(np.abs(self.beta[:, band]) ** 2, axis=0)
+        self._weights = np.asarray(basis.weights, float)
         self._weighted = self.energy * self._weights
         self._count = len(y) * float(self._weights.sum())
         self._gains = basis
@@ -46,9 +48,8 @@ class Spectrum:
         return as_image(self.solve(lambdas)).astype(np.result_type(self.y, np.float32))
 
     def fit(self, lambdas: Sequence[float]) -> Fit:
-        sums, rows = np.zeros(4), max(CACHED_VALUES * len(self._blind) // self._blind.size, 1)
-        for top in range(0, len(self._blind), rows):
-            band = slice(top, top + rows)
+        sums = np.zeros(4)
+        for band in bands(self._blind.shape):
             lost = self._lost(lambdas, band)
             squared = lost * lost
             # The sums of (1 - phi)^k |beta|^2 for k = 1, 2, 3, and that of 1 - phi.

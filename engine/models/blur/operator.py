@@ -1,5 +1,7 @@
 """Convolution with periodic, real or reflexive borders."""
 
+from functools import cached_property
+
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -33,8 +35,11 @@ class Blur(Operator):
         self.margins = (left, self.canvas[1] - self.shape[1] - left, top, self.canvas[0] - self.shape[0] - top)
         self.window = (..., slice(top, top + self.shape[0]), slice(left, left + self.shape[1]))
         self.spectrum = self._transform(problem.kernel)
-        self.gain = self.spectrum.abs().square()
         self._gaps: Gaps | None = None  # those of the last solve, which a run's next one shares
+
+    @cached_property
+    def gain(self) -> Tensor:
+        return self.spectrum.abs().square()
 
     def _layout(self, problem: BlurProblem) -> tuple[tuple[int, int], tuple[int, int]]:
         """The canvas, and where the image's corner lies on it."""

@@ -66,8 +66,10 @@ def _extent(acquired: np.ndarray) -> tuple[slice, ...]:
 
 def _is_dense(acquired: np.ndarray) -> bool:
     inside = acquired[_extent(acquired)]
+    if 4 * inside.size <= acquired.size or 2 * np.count_nonzero(inside) < inside.size:
+        return False
     rows, columns = (np.linspace(-1, 1, side) for side in inside.shape)
-    return 4 * inside.size > acquired.size and bool(inside[np.hypot(rows[:, None], columns) < 0.95].mean() > 0.99)
+    return bool(inside[np.hypot(rows[:, None], columns) < 0.95].mean() > 0.99)
 
 
 def _is_lopsided(acquired: np.ndarray) -> bool:

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from engine.operators.bands import bands
+
 STANDS_OUT = 4  # times its neighbours' level, which for noise alone is about 7 times the root mean square
 NEIGHBOURS = 32  # the fewest samples around a peak that it is compared with
 ALONG_A_LINE = 4  # samples to either side
@@ -43,16 +45,22 @@ def _lone_peaks(size: np.ndarray, acquired: np.ndarray) -> list[Place]:
 
 def _suspects(size: np.ndarray, acquired: np.ndarray) -> list[Place]:
     """The samples that stand highest over the mean of those around them."""
-    from scipy.ndimage import uniform_filter
-
-    sums, counts = (
-        WINDOW**2 * uniform_filter(each, WINDOW, np.float64, mode="constant") - each
-        for each in (size, acquired.astype(np.float32))
-    )
-    height = size * np.maximum(counts, 1) / np.maximum(sums, 1e-9)
+    height = np.empty(size.shape, np.float32)
+    for band in bands(size.shape, 8 * WINDOW):
+        sums, counts = _sums_around(size, band), _sums_around(acquired, band)
+        height[band] = size[band] * np.maximum(counts, 1) / np.maximum(sums, 1e-9)
     places = np.flatnonzero(height > STANDS_OUT)
     highest = places[np.argsort(-height.flat[places])[:SUSPECTS]]
     return [divmod(int(place), size.shape[1]) for place in highest]
+
+
+def _sums_around(values: np.ndarray, band: slice) -> np.ndarray:
+    """Over each sample's window, without the sample."""
+    from scipy.ndimage import uniform_filter
+
+    above = min(band.start, WINDOW // 2)
+    means = uniform_filter(values[band.start - above : band.stop + WINDOW // 2], WINDOW, np.float64, mode="constant")
+    return WINDOW**2 * means[above : above + band.stop - band.start] - values[band]
 
 
 def _level(size: np.ndarray, acquired: np.ndarray, place: Place) -> float:
