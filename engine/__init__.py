@@ -6,3 +6,5 @@ import os
 # still bridges the gaps between small FFTs.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 os.environ.setdefault("GOMP_SPINCOUNT", "2000")
+# NumPy's threads spin far longer after each matrix product, and take that core from torch's. This makes it 2^4 cycles.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -29,12 +30,16 @@ Step = Generator[Update, None, T]
 class Entrant:
     proposal: Proposal
     score: Score
-    evidence: float  # of the spectrum
+    picture: Picture
     shape: Shape | None = None
 
     @property
     def error(self) -> float:
         return self.proposal.error
+
+    @cached_property
+    def evidence(self) -> float:
+        return self.picture.evidence(self.proposal.kernel, self.proposal.light)
 
     @property
     def cost(self) -> float:
@@ -63,7 +68,7 @@ class Contest:
         activity = f"Testing on hidden pixels: {label}"
         score = yield from self.judge.score(kernel, light, Update(activity, 0))
         proposal = Proposal(label, kernel, light, score.error, shape.spec if shape else "")
-        self.entrants.append(Entrant(proposal, score, self.part.evidence(kernel, light), shape))
+        self.entrants.append(Entrant(proposal, score, self.part, shape))
         is_ahead = self.best() is self.entrants[-1]
         yield Update(
             activity, 0, proposal=proposal, forming=Forming(kernel, score.image, self.region) if is_ahead else None

@@ -6,9 +6,9 @@ They say nothing of a smooth kernel, nor of which way round one lies.
 """
 
 import numpy as np
-from scipy import fft, signal
+from scipy import fft
 
-TAPER = 0.6  # the share of each side over which the picture fades out
+TAPER = 0.3  # the share of a side over which the picture fades out, at each end
 SLOPE = 2.4  # of a photograph's power law
 LOWEST, ANCHOR = 3, 0.06  # in cycles across the picture; and in cycles a pixel, up to which noise does not show
 SCENE_BAND, NOISE_BAND = 0.03, 0.06  # cycles a pixel, over which the scene's and the noise's own spectra may change
@@ -23,7 +23,8 @@ SQUARES_TO_A_NAT = 2 * np.pi**2 / 6 * 2 * 1.4
 class Fingerprint:
     def __init__(self, grey: np.ndarray) -> None:
         self.shape = grey.shape
-        fade = np.outer(*(signal.windows.tukey(side, TAPER) for side in grey.shape)).astype(np.float32)
+        depths = (0.5 - np.abs(np.linspace(-0.5, 0.5, side, dtype=np.float32)) for side in grey.shape)
+        fade = np.outer(*(np.sin(np.pi / 2 * np.minimum(depth / TAPER, 1)) ** 2 for depth in depths))
         down, across = np.meshgrid(*(fft.fftfreq(side).astype(np.float32) for side in grey.shape), indexing="ij")
         radius = np.hypot(down, across).clip(1 / max(grey.shape))
         # From differences, whose spectrum is nearly flat and so does not leak into the zeros.

@@ -17,6 +17,7 @@ import numpy as np
 from scipy import linalg
 
 from engine.errors import InputError
+from engine.operators.bands import bands
 
 REACH = 4  # of `Convolution.lags`
 
@@ -29,6 +30,7 @@ class Basis(ABC):
     powers: list[np.ndarray]  # |s_j|^2
     weights: np.ndarray  # how many measured values each coefficient stands for
     orthonormal = True  # whether Z is, so that errors can be summed over coefficients
+    precision: type[np.floating] = np.float64  # the least in which a solution is computed
 
     @abstractmethod
     def analyse(self, y: np.ndarray) -> np.ndarray:
@@ -37,6 +39,10 @@ class Basis(ABC):
     @abstractmethod
     def synthesise(self, coefficients: np.ndarray) -> np.ndarray:
         """Z coefficients."""
+
+    def coefficients(self, y: np.ndarray) -> np.ndarray:
+        """P' y, precisely enough to solve with."""
+        return self.analyse(y.astype(np.result_type(y, self.precision), copy=False))
 
     def project(self, x: np.ndarray) -> np.ndarray:
         """Z' x."""
@@ -63,11 +69,18 @@ class Basis(ABC):
         part.c2, part.powers = self.c2[kept], [power[kept] for power in self.powers]
         return part
 
-    def reciprocal(self, lambdas: Sequence[float]) -> np.ndarray:
+    def reciprocal(self, lambdas: Sequence[float], band: slice = slice(None)) -> np.ndarray:
         """1 / (|c|^2 + penalty). What neither A nor L sees has c = 0, and so stays out of the solution."""
-        total = self.penalty(lambdas)
-        total += self.c2
+        total = self.penalty(lambdas, band)
+        total += self.c2[band]
         return np.reciprocal(np.maximum(total, 1e-30, out=total), out=total)
+
+    def inverse(self, lambdas: Sequence[float]) -> np.ndarray:
+        """phi / c, which takes the measurement's coefficients to the solution's."""
+        gains = np.empty(self.c.shape, np.result_type(self.precision, 1j if np.iscomplexobj(self.c) else 1))
+        for band in bands(gains.shape):
+            gains[band] = self.c[band].conj() * self.reciprocal(lambdas, band)
+        return gains
 
     def filter_factors(self, lambdas: Sequence[float]) -> np.ndarray:
         return self.c2 * self.reciprocal(lambdas)

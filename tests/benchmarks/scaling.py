@@ -19,6 +19,7 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -215,6 +216,20 @@ def measure(interface, folders, only, once_open):
     return rows
 
 
+def warm_up(folder, only):
+    """Or the engine would pay for the imports, and flatter the window."""
+    tuning.warm_up(Settings())
+    for feature in through_engine(folder, SIZES["64"], False):
+        if only in feature.name:
+            feature.prepare()()
+
+
+def apart(work, *arguments):
+    """On a thread that ends. OpenMP keeps a pool for each thread that has used it, and two pools slow each other."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(work, *arguments).result()
+
+
 def growth(row, sizes):
     small, large = (sizes * 2)[-2:]
     if small == large or small not in row or large not in row:
@@ -258,13 +273,13 @@ def main():
         folders = {size: scratch / size for size in ("64", *arguments.sizes)}
         for size, folder in folders.items():
             folder.mkdir()
-            write_inputs(folder, SIZES[size])
-        tuning.warm_up(Settings())
-        for feature in through_engine(folders["64"], SIZES["64"], False):
-            if arguments.only in feature.name:
-                feature.prepare()()  # or the engine would pay for the imports, and flatter the window
-        timed_folders = {size: folders[size] for size in arguments.sizes}
-        costs = {each: measure(each, timed_folders, arguments.only, arguments.once_open) for each in arguments.through}
+            apart(write_inputs, folder, SIZES[size])
+        apart(warm_up, folders["64"], arguments.only)
+        options = {size: folders[size] for size in arguments.sizes}, arguments.only, arguments.once_open
+        costs = {
+            each: measure(each, *options) if each == "window" else apart(measure, each, *options)
+            for each in arguments.through
+        }
     print_costs(costs, arguments.sizes)
     if {"engine", "window"} <= costs.keys():
         print_ratios(costs["window"], costs["engine"], arguments.sizes)

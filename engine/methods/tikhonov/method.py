@@ -101,10 +101,10 @@ class Tikhonov(Restorer):
             steps = self._iterative(model, names).solve(lambdas)
             return model.stored((yield from reporting(steps, Update("Reconstructing", 0))))
         basis, planes = model.basis(names), model.planes()
-        gain, channels = basis.c.conj() * basis.reciprocal(lambdas), np.empty_like(planes)
+        gain, channels = basis.inverse(lambdas), np.empty_like(planes)
         for index, plane in enumerate(planes):  # one at a time, which bounds the memory that a large image takes
             yield Update("Reconstructing", index / len(planes))
-            channels[index] = basis.synthesise(gain * basis.analyse(plane.astype(np.result_type(plane, float))))
+            channels[index] = basis.synthesise(gain * basis.coefficients(plane))
         return model.stored(as_image(channels))
 
     def landscape(self, known: Results, centre: Parameters, pairs: Sequence[tuple[str, str]]) -> Job:

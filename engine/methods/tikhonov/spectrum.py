@@ -25,10 +25,10 @@ class Spectrum:
 
     def __init__(self, basis: Basis, y: np.ndarray) -> None:
         self.basis, self.y = basis, y
-        self.beta = basis.analyse(y.astype(np.result_type(y, float), copy=False))
+        self.beta = basis.coefficients(y)
         self.energy = np.empty(self.beta.shape[1:])
         for band in bands(self.energy.shape):
-            self.energy[band] = np.sum(np.abs(self.beta[:, band]) ** 2, axis=0)
+            self.energy[band] = np.square(np.abs(self.beta[:, band]), dtype=float).sum(axis=0)
         self._weights = np.asarray(basis.weights, float)
         self._weighted = self.energy * self._weights
         self._count = len(y) * float(self._weights.sum())
@@ -41,7 +41,7 @@ class Spectrum:
         self._blind = self._gains.c2 == 0
 
     def solve(self, lambdas: Sequence[float]) -> np.ndarray:
-        return self.basis.synthesise(self.beta * (self.basis.c.conj() * self.basis.reciprocal(lambdas)))
+        return self.basis.synthesise(self.beta * self.basis.inverse(lambdas))
 
     def image(self, lambdas: Sequence[float]) -> np.ndarray:
         """The solution, in the measurement's precision."""

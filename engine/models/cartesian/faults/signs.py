@@ -11,15 +11,15 @@ CLEARLY = 1.3  # how much better an end the middle must make than the border doe
 OCCUPIED = 0.2  # of the brightest line: a border that is darker cuts nothing in two
 FLOOR = 0.1  # of the mean step or brightness: differences below it are no evidence
 SHORTEST = 16  # lines: with fewer, the border and the middle are each other's surroundings
+MOST_ALONG = 1025  # pixels of each line that are looked at
 BESIDE = np.array([-4, -3, -2, 2, 3, 4])  # the lines whose steps a seam is compared with
 
 
 def split_axes(coils: np.ndarray) -> tuple[int, ...]:
     """The axes along which the coils' images, (coils, H, W), have their ends in the middle."""
-    coils = coils / np.abs(coils).max()
-    return tuple(
-        axis for axis in (0, 1) if coils.shape[1 + axis] >= SHORTEST and _is_split(np.moveaxis(coils, 1 + axis, 1))
-    )
+    peak, views = np.abs(coils).max(), (np.moveaxis(coils, 1 + axis, 1) for axis in (0, 1))
+    sampled = (view[..., :: view.shape[-1] // MOST_ALONG + 1] / peak for view in views)
+    return tuple(axis for axis, lines in enumerate(sampled) if lines.shape[1] >= SHORTEST and _is_split(lines))
 
 
 def alternated(kspace: np.ndarray, axes: tuple[int, ...]) -> np.ndarray:
