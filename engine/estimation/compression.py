@@ -72,7 +72,7 @@ def compression_error(image: np.ndarray, exact: np.ndarray) -> Compression:
         return Compression()
     grey = (image @ LUMA if image.ndim == 3 else image.astype(float)) / level
     exact = np.logical_and.reduce(np.atleast_3d(exact), -1)
-    within_range = np.atleast_3d((image > image.min()) & (image < image.max())).all(-1)
+    within_range = np.logical_and.reduce(np.atleast_3d((image > image.min()) & (image < image.max())), -1)
     # Fine detail hides the grid from the quick search for it, and an uncropped picture has it at its corner.
     corners = dict.fromkeys([(_grid_offset(grey.T), _grid_offset(grey)), (0, 0)])
     found = (_on_grid(grey, level, exact, within_range, *corner) for corner in corners)

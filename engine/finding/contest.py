@@ -69,7 +69,7 @@ class Contest:
         score = yield from self.judge.score(kernel, light, Update(activity, 0))
         proposal = Proposal(label, kernel, light, score.error, shape.spec if shape else "")
         self.entrants.append(Entrant(proposal, score, self.part, shape))
-        is_ahead = self.best() is self.entrants[-1]
+        is_ahead = min(self.entrants, key=lambda each: each.error) is self.entrants[-1]
         yield Update(
             activity, 0, proposal=proposal, forming=Forming(kernel, score.image, self.region) if is_ahead else None
         )
@@ -103,9 +103,6 @@ class Contest:
             return Update("Refining the kernel", 0, passes=step[2], forming=Forming(step[0], step[1], self.region))
 
         return relayed(refined(self.part, kernel, light, self.denoiser, self.seed), report)
-
-    def best(self, counts: Callable[[Entrant], bool] = lambda _: True) -> Entrant:
-        return min(filter(counts, self.entrants), key=lambda entrant: entrant.error)
 
     def finding(self, winner: Entrant, rival: Entrant, counts: Callable[[Entrant], bool] = lambda _: True) -> Finding:
         """These two and the best of the others, in order of their errors. Of a shape only the best size is kept."""

@@ -75,9 +75,9 @@ class Basis(ABC):
         total += self.c2[band]
         return np.reciprocal(np.maximum(total, 1e-30, out=total), out=total)
 
-    def inverse(self, lambdas: Sequence[float]) -> np.ndarray:
-        """phi / c, which takes the measurement's coefficients to the solution's."""
-        gains = np.empty(self.c.shape, np.result_type(self.precision, 1j if np.iscomplexobj(self.c) else 1))
+    def inverse(self, lambdas: Sequence[float], y: np.ndarray) -> np.ndarray:
+        """phi / c, which takes the coefficients of y to the solution's, and is as precise as they are."""
+        gains = np.empty(self.c.shape, np.result_type(y.real, self.precision, 1j if np.iscomplexobj(self.c) else 1))
         for band in bands(gains.shape):
             gains[band] = self.c[band].conj() * self.reciprocal(lambdas, band)
         return gains

@@ -11,6 +11,7 @@ from engine.estimation.compression import compression_error, grey_level
 from engine.judging import criteria
 from engine.judging.decision import Agreement, CriterionRule
 from engine.judging.verdict import verdict
+from engine.methods.pnp import adaptive
 from engine.methods.pnp.parameters import PnpParameters
 from engine.methods.pnp.steadiness import steadiest
 from engine.models import model_of
@@ -228,3 +229,14 @@ def test_a_result_is_called_wild_only_if_it_is(photo):
     assert "outside the range" in verdict(100 + image + 5 * noise, 100 + image, 0.01, None, "")
     assert not verdict(starry, image, 0.01, 0.5, "") and not verdict(image + 0.01 * noise, image, 0.01, 1.05, "")
     assert "no better" in verdict(image + 0.1 * noise, image, 0.01, 1.05, "")
+
+
+@pytest.mark.parametrize("wide", [False, True])
+def test_a_clear_gain_takes_either_search_below_its_least_lambda(monkeypatch, wide):
+    monkeypatch.setattr(adaptive, "WIDE_FROM", {"cpu": 1 if wide else np.inf})
+    monkeypatch.setattr(adaptive, "BOX", [(0, 0, 0), (1, 0, 0), (-1, 0, 0)])
+    monkeypatch.setattr(adaptive, "STAR", adaptive.BOX)
+    sample = make(photograph, "shake:9,1", 0.01, "8-bit", seed=3, shape=(48, 48))
+    results = Results().run(tune(BlurProblem(sample.values, sample.kernel), Settings(sigma=0.04)))
+    start = next(each.parameters.lam for each in results.evaluations)
+    assert results.picks["result"].evaluation.parameters.lam < 0.4 * start

@@ -89,15 +89,20 @@ class AdaptiveSearch:
             yield from self._sweep(0, scale / 2)
 
     def _bracket_lambda(self) -> Iterator[Batch]:
-        """In strides that grow and then shrink again. A clear gain at the least lambda allowed lowers that limit."""
+        """In strides that grow and then shrink again."""
         stride = yield from self._sweep(0, 1, growth=2)
-        if math.isclose(self._best()[0], self.space.lowest, abs_tol=1e-6) and self._gain() > WORTHWHILE_GAIN:
-            self.space = replace(self.space, lowest=self.space.lowest + math.log(self.space.concession))
-            while (yield from self._try(self._best(), [(-1, 0, 0)])):
-                pass
+        yield from self._concede()
         while (stride := stride / 2) > 2:
             yield from self._sweep(0, stride)
         self._close_bracket()
+
+    def _concede(self) -> Iterator[Batch]:
+        """A clear gain at the least lambda allowed lowers that limit, once."""
+        space = self.space
+        if math.isclose(self._best()[0], space.lowest, abs_tol=1e-6) and self._gain() > WORTHWHILE_GAIN:
+            self.space = replace(space, lowest=space.lowest + math.log(space.concession), concession=1)
+            while (yield from self._try(self._best(), [(-1, 0, 0)])):
+                pass
 
     def _try_within_bracket(self) -> Iterator[Batch]:
         """Half way to a cliff; or else a parabola's vertex, if it promises a gain that would show."""
@@ -145,6 +150,7 @@ class AdaptiveSearch:
             stride = scale
             while stride >= scale:
                 yield from self._try(centre, [(stride * lam, scale * tau, scale * n) for lam, tau, n in self.stencil])
+                yield from self._concede()
                 centre, previous = self._best(), centre
                 # A best lambda on the stencil's rim may lie much further out: stride on, then close in again.
                 on_rim = abs(centre[0] - previous[0]) > 1.9 * stride * self.space.strides[0]

@@ -101,7 +101,7 @@ class Tikhonov(Restorer):
             steps = self._iterative(model, names).solve(lambdas)
             return model.stored((yield from reporting(steps, Update("Reconstructing", 0))))
         basis, planes = model.basis(names), model.planes()
-        gain, channels = basis.inverse(lambdas), np.empty_like(planes)
+        gain, channels = basis.inverse(lambdas, planes), np.empty_like(planes)
         for index, plane in enumerate(planes):  # one at a time, which bounds the memory that a large image takes
             yield Update("Reconstructing", index / len(planes))
             channels[index] = basis.synthesise(gain * basis.coefficients(plane))

@@ -41,7 +41,7 @@ class Spectrum:
         self._blind = self._gains.c2 == 0
 
     def solve(self, lambdas: Sequence[float]) -> np.ndarray:
-        return self.basis.synthesise(self.beta * self.basis.inverse(lambdas))
+        return self.basis.synthesise(self.beta * self.basis.inverse(lambdas, self.y))
 
     def image(self, lambdas: Sequence[float]) -> np.ndarray:
         """The solution, in the measurement's precision."""

@@ -120,9 +120,8 @@ def search_start(problem: BlurProblem, noise: "BlurNoise", rule: CriterionRule, 
     if rule is UNSEEN:
         return replace(start, strides=FIXED, gain=EARLY_END if is_sharp(kernel) else 1)
     if rule is UNDER_DETAIL:  # one tau, and no stronger one before it that GCV could prefer
-        return replace(
-            start, weight=NOISE_FREE_WEIGHT * start.weight, strides=FIXED, tau_range=(1, 1), length=PowerLaw(4)
-        )
+        weight = NOISE_FREE_WEIGHT * start.weight  # so that the first step undoes what little blur there is
+        return replace(start, weight=weight, strides=FIXED, tau_range=(1, 1), length=PowerLaw(4))
     if is_narrow(kernel):
         is_known = noise.character == "white" and noise.profile is None
         return replace(start, strides=NARROW, budget=NARROW_BUDGET, least_weight=LEAST_WEIGHT * is_known)
