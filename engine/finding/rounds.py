@@ -94,8 +94,9 @@ def _refined(contest: Contest, start: Entrant, questions: Questions) -> Step[Non
 
 
 def in_linear_light_if_alike(contest: Contest, winner: Entrant) -> Step[Entrant]:
+    """By the error alone: the spectrum of light fits any smooth kernel worse, since its noise is uneven."""
     in_light = yield from _sized(contest, winner, "linear", (-1,))
-    return in_light if in_light.cost <= LINEAR_SLACK * winner.cost else winner
+    return in_light if in_light.error <= LINEAR_SLACK * winner.error else winner
 
 
 def _sized(contest: Contest, start: Entrant, light: Light, directions: tuple[int, ...] = (1, -1)) -> Step[Entrant]:

@@ -16,7 +16,7 @@ SIMPLER = 1.02  # within this factor a shape beats a free form
 REFINED_SLACK = 1.08  # within this one a refined free form beats an unrefined one
 WIDE_SLACK = 1.04  # within this factor a much wider free form beats a small kernel
 ALIKE, ALIKE_LEAD = 1.03, 2.0  # and within this factor and this lead a Gaussian beats any other
-TELLING = 50  # evidence that chance does not give
+TELLING, TELLING_IF_FREE = 50, 150  # evidence that chance does not give; and that a free form cannot fit to it
 LINEAR_SLACK = 1.02  # within this factor linear light beats stored values, for a kernel without ripples
 
 
@@ -31,7 +31,7 @@ def beats_no_blur(entrant: Entrant, unblurred: Entrant, softened: Entrant, share
 
 def shows_in_spectrum(entrant: Entrant, unblurred: Entrant, softened: Entrant) -> bool:
     """A fence or a tiled floor has ripples too, but softening cannot explain such a picture if it is sharp."""
-    return entrant.evidence > TELLING and softened.error < unblurred.error
+    return entrant.evidence > (TELLING if entrant.shape else TELLING_IF_FREE) and softened.error < unblurred.error
 
 
 def hides_its_light(winner: Entrant) -> bool:

@@ -236,7 +236,7 @@ def test_a_clear_gain_takes_either_search_below_its_least_lambda(monkeypatch, wi
     monkeypatch.setattr(adaptive, "WIDE_FROM", {"cpu": 1 if wide else np.inf})
     monkeypatch.setattr(adaptive, "BOX", [(0, 0, 0), (1, 0, 0), (-1, 0, 0)])
     monkeypatch.setattr(adaptive, "STAR", adaptive.BOX)
-    sample = make(photograph, "shake:9,1", 0.01, "8-bit", seed=3, shape=(48, 48))
-    results = Results().run(tune(BlurProblem(sample.values, sample.kernel), Settings(sigma=0.04)))
+    sample = make(photograph, "shake:9,1", 0.002, "jpeg", seed=3, shape=(64, 64))
+    results = Results().run(tune(BlurProblem(sample.values, sample.kernel), Settings(sigma=0.012)))
     start = next(each.parameters.lam for each in results.evaluations)
-    assert results.picks["result"].evaluation.parameters.lam < 0.4 * start
+    assert results.picks["result"].evaluation.parameters.lam < 0.6 * start

@@ -64,7 +64,6 @@ SLOW_FILLING, LONGEST_FILLING, FILLING_TAU = 2.4, 30, PowerLaw(0.35)
 EARLY_END = 0.45  # of the usual mu: with no blur to undo, later iterations only put compression's error back
 CONCESSION = 0.5  # compression's error lies on print or stars alone, and seems stronger than it is
 LEAST_WEIGHT = 0.85  # where the noise is known, and the cliff just below the start may be hidden from the criterion
-CLIFF_WEIGHT, FAR_CONCESSION = 0.77, 0.01  # below it, a criterion's scatter can outweigh the start of a collapse
 
 
 def hold_out(kernel: np.ndarray, noise: "BlurNoise", exact: np.ndarray, seed: int) -> HoldOut:
@@ -137,8 +136,6 @@ def search_start(problem: BlurProblem, noise: "BlurNoise", rule: CriterionRule, 
     if is_clipped:
         start = replace(_lengthened(start, SLOW_FILLING), first_tau=FILLING_TAU, longest=LONGEST_FILLING)
         start = replace(start, strides=Strides(start.strides.lam, 0, 0))  # GCV cannot see how well that goes
-    if noise.character == "white" and noise.profile is None and rule.agreement:
-        start = replace(start, least_weight=CLIFF_WEIGHT, concession=FAR_CONCESSION)
     return replace(start, budget=TWO_CRITERIA_BUDGET if rule.agreement else start.budget, has_cliff=True)
 
 
