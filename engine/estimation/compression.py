@@ -102,7 +102,7 @@ def _on_grid(
     # Noise or an edit since then blurs the steps. That compression is part of the picture, and not of its noise.
     allowed = np.interp(len(unclipped) / len(rounded), (0, 1), (CLIPPING_DISTURBS, UNDISTURBED))
     came_last = np.quantile(np.abs(rounded - table * np.round(rounded / table)), 0.25) < allowed
-    if came_last and evidence > CERTAIN_FROM:
+    if has_usual_table := came_last and evidence > CERTAIN_FROM:
         steps = np.where(np.isin(steps, (1, STEPS[-1])), table, steps)
     is_certain = bool(came_last and max(evidence, _excess_of_zeros(rounded, unseen)) > CERTAIN_FROM)
     squares = (unseen - steps * np.round(unseen / steps)) ** 2
@@ -111,7 +111,7 @@ def _on_grid(
         return Compression()
     mean, weighted = float(errors.mean()), float(np.average(errors, weights=errors))
     coarse = COARSE_HARM * float(squares[:, COARSEST].mean()) ** 0.5 * is_certain  # all that a faint picture has
-    earlier = _earlier_noise(rounded, table) if came_last and evidence > CERTAIN_FROM else 0.0
+    earlier = _earlier_noise(rounded, table) if has_usual_table else 0.0
     return Compression(level * mean**0.5, level * max((mean * weighted) ** 0.25, coarse), is_certain, level * earlier)
 
 

@@ -8,8 +8,9 @@ They say nothing of a smooth kernel, nor of which way round one lies.
 import numpy as np
 from scipy import fft
 
+from engine.finding.shapes import SLOPE
+
 TAPER = 0.3  # the share of a side over which the picture fades out, at each end
-SLOPE = 2.4  # of a photograph's power law
 LOWEST, ANCHOR = 3, 0.06  # in cycles across the picture; and in cycles a pixel, up to which noise does not show
 SCENE_BAND, NOISE_BAND = 0.03, 0.06  # cycles a pixel, over which the scene's and the noise's own spectra may change
 DIRECTIONS = 48  # each with a level of its own, since a straight edge is a ray in the spectrum
@@ -41,13 +42,21 @@ class Fingerprint:
         self.squared_lags = np.add.outer(*(each.astype(np.float32) ** 2 for each in lags))
         self.floor = np.quantile(self._smoothed(self.logs, SCENE_BAND), QUIET_QUANTILE)
         self.plain_misfit = self._misfit(np.ones(grey.shape, np.float32))
+        self._known: dict[tuple[tuple[int, ...], bytes], float] = {}
 
     def evidence(self, kernel: np.ndarray) -> float:
         """The log of the factor by which the spectrum is likelier with this kernel's ripples than with none."""
-        lags = fft.ifft2(np.abs(fft.fft2(kernel.astype(np.float32), self.shape)) ** 2).real
+        kernel = kernel.astype(np.float32)
+        if (key := (kernel.shape, kernel.tobytes())) not in self._known:
+            self._known[key] = (self.plain_misfit - self._misfit(self._gains(kernel))) / SQUARES_TO_A_NAT
+        return self._known[key]
+
+    def _gains(self, kernel: np.ndarray) -> np.ndarray:
+        """|H|^2 as the taper smears it, with a little left in its zeros."""
+        lags = fft.ifft2(np.abs(fft.fft2(kernel, self.shape)) ** 2).real
         gains = fft.fft2(lags * self.overlap).real.clip(0)
         gains += LEAK * self._smoothed(gains, LEAK_BAND / max(kernel.shape)).clip(1e-7)
-        return (self.plain_misfit - self._misfit(gains)) / SQUARES_TO_A_NAT
+        return gains
 
     def _misfit(self, gains: np.ndarray) -> float:
         """Of the log power, by the best gains x scene + noise whose scene and noise are smooth."""

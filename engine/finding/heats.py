@@ -1,7 +1,6 @@
 """Free-form kernels from many starts. No one start suits every picture, so they first race at half size."""
 
 from collections.abc import Generator, Iterator
-from functools import partial
 
 import numpy as np
 
@@ -45,7 +44,11 @@ def free_forms(
     if drafts:
         side = int(np.clip(JUDGED_EXTENTS * max(extent_of(each.kernel) for each in drafts), *JUDGED_SIDE))
         half = picture.part(window(picture.shape, middle, 2 * side)).halved()
-        judge, evidence = Judge(half, denoiser, seed, ROUGHNESS), partial(_evidence, half, lights)
+        judge = Judge(half, denoiser, seed, ROUGHNESS)
+
+        def evidence(draft: Draft) -> float:
+            return half.evidence(draft.kernel, *lights)
+
         errors = yield from within(_errors(judge, drafts), 0.45, 0.65)
         drafts += yield from within(followed(_again(drafts[np.argmin(errors)], lights), HALF_SIZE), 0.65, 0.72)
         errors += yield from within(_errors(judge, drafts[len(errors) :]), 0.72, 0.78)
@@ -88,10 +91,6 @@ def _again(leader: Draft, lights: tuple[Light, ...]) -> list[Draft]:
     steps = max(round(np.log(extent_of(leader.kernel) / AGAIN_FROM) / np.log(STEP)), 0) + 1
     start = leader._replace(reach=1.5 * len(leader.kernel) / 2).at(leader.depth + steps)
     return [start._replace(weight=AGAIN_WEIGHT, light=light) for light in lights]
-
-
-def _evidence(half: Picture, lights: tuple[Light, ...], draft: Draft) -> float:
-    return max(half.evidence(draft.kernel, light) for light in lights)
 
 
 def _errors(judge: Judge, drafts: list[Draft]) -> Step[list[float]]:

@@ -81,11 +81,11 @@ class Picture:
         """The values that a blur in this light has averaged."""
         return self.grey if light == "stored" else SRGB.decoded(self._grey_of_light)
 
-    def evidence(self, kernel: np.ndarray, light: Light) -> float:
-        """That of its spectrum for this blur: see `Fingerprint`."""
-        if light not in self._fingerprints:
+    def evidence(self, kernel: np.ndarray, *lights: Light) -> float:
+        """That of its spectrum for this blur, in whichever of the lights it shows best: see `Fingerprint`."""
+        for light in set(lights) - self._fingerprints.keys():
             self._fingerprints[light] = Fingerprint(self.grey_in(light))
-        return self._fingerprints[light].evidence(kernel)
+        return max(self._fingerprints[light].evidence(kernel) for light in lights)
 
     @cached_property
     def sigma(self) -> float:

@@ -42,7 +42,7 @@ def _most_evident(contest: Contest, shapes: list[Shape], questions: Questions) -
     """One of each kind."""
 
     def evidence(shape: Shape) -> float:
-        return max(contest.part.evidence(shape.kernel, light) for light in questions.lights)
+        return contest.part.evidence(shape.kernel, *questions.lights)
 
     fitting = (each for each in shapes if contest.has_room_for(each.kernel))
     return list({each.name: each for each in sorted(fitting, key=evidence)}.values())
