@@ -1,4 +1,4 @@
-"""The smallest difference of brightness that can be evidence of a flaw."""
+"""The smallest differences of brightness: that an image holds, and that can be evidence of a flaw."""
 
 import numpy as np
 
@@ -9,7 +9,11 @@ FEWEST_LEVELS = 4.5  # of a quantised image: rounding and single photons are no 
 
 
 def faintest_step(image: np.ndarray) -> float:
-    levels = np.unique(image[thinned(image.shape)])
-    if len(levels) < 2:
-        return np.inf
-    return float(max(FAINTEST * (levels[-1] - levels[0]), FEWEST_LEVELS * np.diff(levels).min()))
+    span = float(np.ptp(image[thinned(image.shape)]))
+    return max(FAINTEST * span, FEWEST_LEVELS * finest_step(image)) if span else np.inf
+
+
+def finest_step(image: np.ndarray) -> float:
+    """Between two of its values; 0 if all are equal."""
+    steps = np.diff(np.unique(image[thinned(image.shape)]))
+    return float(steps.min()) if steps.size else 0.0

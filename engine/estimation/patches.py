@@ -4,19 +4,27 @@ Patches are ranked by their energy in the strong principal components, and the n
 white noise the two are independent, so choosing flat patches does not choose quiet noise.
 """
 
+from itertools import compress
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.ndimage import uniform_filter
 
 SIDE = 7
 QUIET, MIDDLE, LOUD = slice(0, 8), slice(8, 16), slice(16, None)  # of the principal components, weakest first
 BAND = 16  # rows
-FLAT_SHARE = 0.1
+FLAT_SHARE, BUSY_SHARE = 0.1, 0.2
+WIDER_SHARE, WIDER_RISE, WIDER_WHITE_UP_TO = 0.4, 1.4, 1.1  # that many count, if their variance and colour stay so low
 FEWEST_PATCHES, MOST_PATCHES = 200, 40_000
 BRIGHTNESS_EDGES = (0.04, 0.1, 0.2, 0.4, 0.7)  # shares of the range, between the classes of patches
 CLASS_FLAT_SHARE, FEWEST_IN_CLASS = 0.3, 100
 SCATTER = 3.0  # a variance from n overlapping patches is good to about SCATTER / sqrt(n)
 WHITE_UP_TO = 1.25  # the middle components' energy over the quiet ones'; detail gives more
 BEYOND_EVIDENCE = 3.0  # times the highest variance that was seen
+BLURRED_FROM = 2.3  # as `WHITE_UP_TO`, for noise that compression has coloured
+POINTS_FROM = 9  # kurtosis
+EDGES_FROM = 0.46  # `_coupling`
+CUT_SHARE = 0.02  # of the values
 UNEVEN_FROM = 2.0  # a class's variance over the darkest's
 
 
@@ -24,6 +32,8 @@ class Patches:
     def __init__(self, image: np.ndarray, exact: np.ndarray) -> None:
         """Only patches whose values are all `exact` count."""
         image, exact = np.atleast_3d(image).astype(float), np.atleast_3d(exact)
+        self.image = image
+        self.cut_share = float(np.mean(exact & (image == image.min())))  # of the values, which lie at black
         places = np.argwhere(sliding_window_view(exact, (SIDE, SIDE), (0, 1)).all((3, 4)))
         places = places[:: len(places) // MOST_PATCHES + 1]
         patches = sliding_window_view(image, (SIDE, SIDE), (0, 1))[tuple(places.T)].reshape(-1, SIDE**2)
@@ -45,8 +55,29 @@ class Patches:
         """
         if len(self.noise) < FEWEST_PATCHES:
             return None
-        count = max(int(FLAT_SHARE * len(self.noise)), FEWEST_PATCHES // 2)
-        quiet, middle = float(self.noise[:count].mean()), float(self.middle[:count].mean())
+        flat, wider = (self._flat_share(share) for share in (FLAT_SHARE, WIDER_SHARE))
+        # Clipped or compressed noise is uneven, so the very flattest patches hold too little of it.
+        is_noise_too = wider[0] < WIDER_RISE * flat[0] and wider[1] < WIDER_WHITE_UP_TO
+        return wider if is_noise_too else flat
+
+    def busiest(self) -> tuple[float, float]:
+        """The same at the other end."""
+        return self._quiet_and_excess(np.s_[-int(BUSY_SHARE * len(self.noise)) :])
+
+    def busiest_are_noisy(self) -> bool:
+        """Whether they are too white for blurred detail, and too evenly so for points of light."""
+        if len(self.noise) < FEWEST_PATCHES or self.busiest()[1] > BLURRED_FROM:
+            return False
+        squares = np.diff(np.diff(self.image, 2, 0), 2, 1) ** 2
+        power, fourth = (uniform_filter(each, SIDE + 2, axes=(0, 1)) for each in (squares, squares**2))
+        busy = power > np.quantile(power, 1 - BUSY_SHARE)
+        return bool(busy.any() and np.median(fourth[busy] / power[busy] ** 2) < POINTS_FROM)
+
+    def _flat_share(self, share: float) -> tuple[float, float]:
+        return self._quiet_and_excess(np.s_[: max(int(share * len(self.noise)), FEWEST_PATCHES // 2)])
+
+    def _quiet_and_excess(self, patches: slice) -> tuple[float, float]:
+        quiet, middle = float(self.noise[patches].mean()), float(self.middle[patches].mean())
         return quiet, middle / quiet if quiet > 0 else 1.0
 
     def variance_line(self) -> tuple[float, float, float, float] | None:
@@ -59,8 +90,8 @@ class Patches:
             return None
         low, high = np.quantile(self.brightness, [0.02, 0.998])
         classes = np.digitize(self.brightness, low + (high - low) * np.array(BRIGHTNESS_EDGES))
-        members = [np.flatnonzero(classes == each) for each in np.unique(classes)]
-        flat = [each[: int(CLASS_FLAT_SHARE * len(each))] for each in members if len(each) >= FEWEST_IN_CLASS]
+        members = [np.flatnonzero(classes == each) for each in np.flatnonzero(np.bincount(classes) >= FEWEST_IN_CLASS)]
+        flat = [each[: int(CLASS_FLAT_SHARE * len(each))] for each in members]
         levels, variances, middles = (
             np.array([values[each].mean() for each in flat]) for values in (self.brightness, self.noise, self.middle)
         )
@@ -68,13 +99,19 @@ class Patches:
             return None
         black, floor, scatter = levels[0], variances[0], SCATTER / np.sqrt([len(each) for each in flat])
         is_evidence = (middles < WHITE_UP_TO * variances) & (variances * (1 - scatter) > UNEVEN_FROM * floor)
-        if not is_evidence.any():
+        if not is_evidence.any() or np.mean([*map(self._coupling, compress(members, is_evidence))]) > EDGES_FROM:
             return None
         allowed = np.min((variances * (1 + scatter) - floor)[1:] / (levels[1:] - black))
         slope = min(allowed, np.median((variances[is_evidence] - floor) / (levels[is_evidence] - black)))
         is_uneven = floor + slope * (levels[-1] - black) > UNEVEN_FROM * floor
-        most = BEYOND_EVIDENCE * variances[is_evidence].max()
+        # Noise that was cut off at black rises with brightness too, but only until it is whole.
+        most = variances[is_evidence].max() * (1 if self.cut_share > CUT_SHARE else BEYOND_EVIDENCE)
         return (float(black), float(floor), float(slope), float(most)) if is_uneven else None
+
+    def _coupling(self, patches: np.ndarray) -> float:
+        """The rank correlation of the quiet and the middle components, which an edge raises together."""
+        ranks = [energy[patches].argsort().argsort() for energy in (self.noise, self.middle)]
+        return float(np.corrcoef(ranks)[0, 1])
 
 
 def _components(patches: np.ndarray) -> np.ndarray:

@@ -18,9 +18,10 @@ from engine.finding.fitting import KernelFit
 from engine.finding.picture import Picture
 from engine.finding.support import tidied
 from engine.methods.pnp.iteration import Iteration
-from engine.methods.pnp.parameters import QUIETEST, PnpParameters
+from engine.methods.pnp.parameters import PnpParameters
 from engine.methods.pnp.scaling import Scaled
 from engine.models.blur.operator import Blur
+from engine.models.starts import QUIETEST
 from engine.operators.conjugate_gradients import Accuracy
 from engine.operators.tensors import to_array
 from engine.problem import Light

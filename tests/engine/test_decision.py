@@ -130,6 +130,11 @@ def test_photon_noise_is_followed_into_the_bright_parts():
     assert model(photograph, "gaussian:0.6", 0.03)[0].noise.profile is None
 
 
+@pytest.mark.parametrize("seed", [3, 17, 26, 31])
+def test_sharp_edges_are_not_taken_for_photon_noise(seed):
+    assert model(shapes, "box:1", 0.01, seed=seed, shape=(96, 96))[0].noise.profile is None
+
+
 @pytest.mark.parametrize(
     ("problem", "criterion", "may_yield_to_gcv", "block"),
     [
@@ -190,7 +195,9 @@ def tuned(sample, kernel=None):
         ((photograph, "box:1", 0.05), 37.17),
         ((photograph, "box:1", 0, "jpeg"), 45.97),
         ((fluorescence, "motion:3,0", 0.03), 31.66),
-        ((shapes, "disk:3", 0), 32.2),
+        ((shapes, "disk:3", 0), 33.03),
+        ((stars, "gaussian:0.45", 0.1, "8-bit"), 25.84),
+        ((text, "gaussian:1.5", 0), 35.02),
     ],
 )
 def test_golden_cases_keep_their_quality(problem, psnr):
@@ -198,6 +205,36 @@ def test_golden_cases_keep_their_quality(problem, psnr):
     results = tuned(sample)
     assert sample.psnr(results.image) > psnr - 0.2
     assert sample.psnr(results.image) > sample.psnr(sample.values) and not results.summary.warning
+
+
+@pytest.mark.parametrize("form", ["8-bit", "jpeg"])
+def test_the_steps_of_a_faint_smooth_picture_are_not_sharpened(form):
+    def hills(random, shape):
+        smooth = ndimage.gaussian_filter(random.normal(size=shape), 7)
+        return 0.05 + 0.004 * smooth / smooth.std()
+
+    sample = make(hills, "gaussian:2.5", 0, form, shape=(64, 64))
+    assert model_of(BlurProblem(sample.values, sample.kernel)).noise.character == "terraces"
+    errors = [np.mean((each - sample.truth) ** 2) for each in (tuned(sample).image, sample.values)]
+    assert errors[0] < errors[1]
+
+
+@pytest.mark.parametrize("seed", [0, 8, 11])
+def test_photon_noise_that_outlived_compression_is_not_amplified(seed):
+    sample = make(fluorescence, "disk:0.9", 0.05, "jpeg", seed=seed, shape=(96, 96))
+    assert model_of(BlurProblem(sample.values, sample.kernel)).noise.character == "compression"
+    assert sample.psnr(tuned(sample).image) > sample.psnr(sample.values) + 2
+
+
+def test_exact_data_are_told_from_faint_noise_and_from_rounding_to_16_bits():
+    exact = make(photograph, "gaussian:1.6", 0, shape=(96, 96))
+    noisy = exact.values + np.random.default_rng(0).normal(0, 3e-5, (96, 96))
+    rounded = np.round(65535 * exact.values) / 65535
+    least, *others = (
+        model_of(BlurProblem(each, exact.kernel)).noise.strongest for each in (exact.values, noisy, rounded)
+    )
+    assert least < 1e-6
+    assert others == pytest.approx([3e-5, 1 / 65535 / 12**0.5], rel=0.35)
 
 
 def test_a_sharp_grainy_jpeg_comes_back_no_worse():

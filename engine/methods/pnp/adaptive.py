@@ -14,7 +14,7 @@ from engine.records import Evaluation, loss
 
 SCALES = (1, 0.5, 0.25)
 # Of the best over the start, as a share of the criterion.
-FAINT_GAIN, TELLING_GAIN, WORTHWHILE_GAIN, CLEAR_GAIN = 0.002, 0.01, 0.02, 0.1
+FAINT_GAIN, TELLING_GAIN, WORTHWHILE_GAIN, CLEAR_GAIN = 0.002, 0.01, 0.02, 0.04
 FAR_BUDGETS, CHEAP_BUDGETS = 3, 2
 CHEAP_PIXELS = 180 * 180
 WIDE_FROM = {"cuda": 6, "mps": 6}  # candidates in a batch; a CPU gains nothing from batches

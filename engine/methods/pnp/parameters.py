@@ -6,13 +6,13 @@ from typing import Literal, Self
 
 from engine.errors import InputError
 from engine.limits import MAX_ITERATIONS
+from engine.models.starts import QUIETEST
 from engine.problem import check_literals
 from engine.settings import Algorithm, Level, Parameters
 
 Axis = Literal["iterations", "mu0", "alpha", "lam"]
 Schedule = tuple[float, float, float, Algorithm, bool]
 AXES: tuple[Axis, ...] = ("iterations", "mu0", "alpha", "lam")
-QUIETEST = 3e-4  # noise-free data are treated as if this share of their contrast were noise
 
 
 @dataclass(frozen=True)

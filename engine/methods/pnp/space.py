@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.methods.pnp.parameters import QUIETEST, PnpParameters
-from engine.models.starts import SearchStart
+from engine.methods.pnp.parameters import PnpParameters
+from engine.models.starts import QUIETEST, SearchStart
 from engine.records import Evaluation, loss
 from engine.settings import Algorithm
 
@@ -53,6 +53,7 @@ class Space:
     budget: int  # iterations that a search spends one candidate at a time
     watched: tuple[str, ...]
     lowest: float = -math.inf  # log lambda
+    highest: float = math.inf
     gain: float = 1.0  # the unit of the mu in `PACES`
     has_cliff: bool = False
     concession: float = 1.0
@@ -61,7 +62,8 @@ class Space:
     def moved(self, point: Point, offsets: Sequence[float]) -> Point:
         """`point`, plus `offsets` times the first strides, kept within bounds."""
         units = math.log(self.contrast) * np.array([2, 1, 0])
-        low, high = np.maximum(units + LOWEST, (self.lowest, -math.inf, -math.inf)), units + HIGHEST
+        low = np.maximum(units + LOWEST, (self.lowest, -math.inf, -math.inf))
+        high = np.minimum(units + HIGHEST, (self.highest, math.inf, math.inf))
         return tuple(np.clip(np.add(point, np.multiply(offsets, self.strides)), low, high).round(9).tolist())
 
     def parameters(self, point: Point) -> PnpParameters:
@@ -93,13 +95,16 @@ def space_for(start: SearchStart, first_image: np.ndarray, sigma: float, watched
     magnitude = np.abs(first_image).astype(float)
     peak = float(magnitude.max()) or 1.0
     contrast = float(np.clip(CONTRAST_DEVIATIONS * magnitude.std(), *np.multiply(CONTRAST_RANGE, peak)))
-    sigma = max(sigma, QUIETEST * contrast)
-    lam = start.weight * sigma**2
+    # Below the denoiser's own error lambda and mu fall together, so that tau keeps its schedule.
+    followed, sigma = max(sigma, start.quietest * contrast), max(sigma, QUIETEST * contrast)
+    lam, gain = start.weight * followed**2, start.gain * (followed / sigma) ** 2
     tau = float(np.clip(contrast * start.first_tau.at(sigma / contrast), *np.multiply(start.tau_range, sigma)))
     length = float(np.clip(start.length.at(sigma / contrast), SHORTEST_RUN, start.longest))
     lowest = math.log(start.least_weight * lam) if start.least_weight else -math.inf
     point = math.log(lam), math.log(tau), math.log(length)
     is_misleading = start.has_cliff and not TELLING_NOISE[0] < sigma / contrast < TELLING_NOISE[1]
     strides = start.strides._replace(first_tau=0, length=0) if is_misleading else start.strides
-    habits = start.gain, start.has_cliff, start.concession
+    if followed < sigma:  # the criteria see only that error
+        strides = strides._replace(lam=0)
+    habits = math.log(start.most_weight * lam), gain, start.has_cliff, start.concession
     return Space(start.algorithm, point, strides, contrast, start.budget, watched, lowest, *habits)

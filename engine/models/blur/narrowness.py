@@ -3,6 +3,7 @@
 import numpy as np
 
 STOP_BAND_GAIN = 0.008  # a kernel has a stop band if a quarter of |H|^2 lies under this
+DEEP_GAIN = 1e-6
 COMPACT_SHARE = 0.5  # of a compact kernel's light falls on 3x3 pixels
 SAMPLED_SIDE = 128  # frequencies
 TYPICAL_NOISE_GAIN = 0.1
@@ -19,6 +20,11 @@ def is_compact(kernel: np.ndarray) -> bool:
 def is_narrow(kernel: np.ndarray) -> bool:
     """Whether a compact kernel also has no stop band in which to read the noise."""
     return is_compact(kernel) and bool(np.quantile(_gain(kernel), 0.25) > STOP_BAND_GAIN)
+
+
+def has_deep_stop_band(kernel: np.ndarray) -> bool:
+    """As a Gaussian has, unlike the thin zeros of a disk or a streak."""
+    return bool(np.quantile(_gain(kernel), 0.25) < DEEP_GAIN)
 
 
 def is_sharp(kernel: np.ndarray) -> bool:

@@ -8,17 +8,16 @@ import numpy as np
 from scipy.ndimage import gaussian_filter, maximum_filter, minimum_filter
 
 from engine.estimation.compression import Compression, compression_error, grey_level, is_of_8_bits
+from engine.estimation.levels import finest_step
 from engine.estimation.patches import WHITE_UP_TO, Patches
+from engine.models.blur.floor import noise_colour, noise_floor
 from engine.models.blur.narrowness import is_narrow, is_sharp
 from engine.models.blur.pixels import Pixels, part_of
+from engine.models.blur.terraces import terrace_bias
 from engine.models.noise import Noise
 from engine.problem import BlurProblem, Region
 
 SAMPLE_SIDE = 512  # a larger image is judged by its middle
-LOWEST_FREQUENCY = 0.08  # cycles a pixel: below this, images follow no law and noise does not show
-FEWEST_FREQUENCIES = 300  # in a band, for its floor to mean something
-SLOPES = np.linspace(0, 5, 21)  # that of point sources is 0
-USUAL_SLOPE, SHALLOW_COST = 1.5, 0.03  # a shallower one must earn this in likelihood, or it would take in noise
 CORRELATED_FROM = 2.2  # `noise_colour`; white noise stayed below 2, and JPEG, captures and smoothed noise lay above
 MOST_COLOUR = 15
 COARSEST_ROUNDING = 0.01  # of the range: a drawing has few levels, but is exact, unlike a dark 8-bit picture
@@ -37,9 +36,13 @@ MASK_SIDE, MASKED_SHARE = 7, 0.05  # a mask is made of constant squares of this 
 LEAST_READ_NOISE = 0.4  # photons
 BRIGHT_QUANTILE = 0.98
 FILLING_NOISE = 0.004  # of the range: told of less, the denoiser is too weak to fill in what was clipped
+UNSEEN_UP_TO = 1e-3  # of the range: a floor that the spectrum does not prove is taken for none up to this
+BOUND_SHARE = 0.3  # of such a floor, which is mostly the fit's own error
+CUT_RISE = 0.8  # about how much stronger whole noise is, for each share of it that was cut off at black
+UNDITHERED = 1.25  # times the error of rounding
 KERNEL_ERROR = 0.007  # of the range: about what an estimated kernel leaves unexplained
 
-Character = Literal["white", "unclear", "hidden", "correlated", "compression", "faint", "none", "kernel"]
+Character = Literal["white", "unclear", "hidden", "correlated", "compression", "terraces", "faint", "none", "kernel"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +51,9 @@ class BlurNoise(Noise):
 
     white: flat patches have a flat spectrum. unclear: they have not.
     hidden: they have not, and with hardly any blur the noise lies somewhere under the finest detail.
-    faint, none: flat patches have no noise at all; the rest has that of rounding, or none that is sure.
+    terraces: there is none but rounding's, which a faint and smooth picture shows as steps.
+    faint: flat patches have no noise at all; the rest has that of rounding, or none that is sure.
+    none: nothing shows any noise, so `sigma` is only a bound.
     kernel: it is fainter than the error of an estimated kernel, which takes its place.
     """
 
@@ -56,7 +61,7 @@ class BlurNoise(Noise):
 
     @property
     def is_correlated(self) -> bool:
-        return self.character in ("correlated", "compression", "kernel")
+        return self.character in ("correlated", "compression", "terraces", "kernel")
 
 
 def estimate_noise(whole: Pixels) -> BlurNoise:
@@ -73,8 +78,11 @@ def estimate_noise(whole: Pixels) -> BlurNoise:
         (variance, excess), is_unblurred = flattest, is_sharp(whole.problem.kernel)
         if is_unblurred and compression.is_certain:  # what is not white beside JPEG's error is the picture's grain
             variance /= max(excess, 1) ** 4
-        noise = _from_patches(variance, excess, rounding, compression if compression.is_certain else Compression())
+        certain = compression if compression.is_certain else Compression()
+        noise = _from_patches(variance, excess, unit, rounding, certain)
         lowered = is_unblurred and _without_blur(noise, excess, unit, rounding, whole.problem.is_estimated)
+        if noise.character == "white":  # no criterion sees that its brighter parts, which were not cut, break up
+            noise = replace(noise, strongest=noise.strongest * (1 + CUT_RISE * min(patches.cut_share, 0.5)))
         noise = lowered or noise
         if noise.character != "hidden":
             noise = replace(noise, strongest=max(noise.strongest, EARLIER_SHARE * compression.earlier_noise))
@@ -84,16 +92,26 @@ def estimate_noise(whole: Pixels) -> BlurNoise:
         is_compressed = compression.is_certain or compression.error > ABOVE_ROUNDING * rounding
         compression = compression if is_compressed else Compression()
         noise = _from_spectrum(replace(middle.problem, measured=image), middle, flattest, rounding, compression)
+    if noise.sigma < UNDITHERED * rounding and (bias := terrace_bias(image, rounding * 12**0.5)):
+        harm = max(bias * rounding, COMPRESSION_BIAS * noise.strongest * noise.is_correlated)
+        noise = BlurNoise(noise.sigma, harm, character="terraces")
     if whole.problem.is_estimated and not is_sharp(whole.problem.kernel) and noise.strongest < KERNEL_ERROR * unit:
         return BlurNoise(noise.sigma, KERNEL_ERROR * unit, character="kernel")
     if noise.character in ("faint", "none") and whole.has_wide_clipping:
         return BlurNoise(noise.sigma, max(noise.sigma, FILLING_NOISE * unit), character="faint")
-    if noise.character in ("compression", "faint", "none") or (line := patches.variance_line()) is None:
+    line = patches.variance_line()
+    if noise.character == "compression" and (line or (is_narrow(whole.problem.kernel) and patches.busiest_are_noisy())):
+        # Compression erased the noise of the shadows, but not that of the highlights.
+        return replace(noise, strongest=max(noise.strongest, COMPRESSION_BIAS * patches.busiest()[0] ** 0.5))
+    if line is None or noise.character in ("terraces", "faint", "none"):
         return noise
+    return _with_photons(noise, line, whole, grey_level(middle.problem.measured))
 
-    # Photon noise: the variance is floor + slope (brightness - level).
+
+def _with_photons(noise: BlurNoise, line: tuple[float, float, float, float], whole: Pixels, step: float) -> BlurNoise:
+    """The variance is floor + slope (brightness - level). `step` lies between the image's values."""
     level, floor, slope, highest = line
-    if floor**0.5 < LEAST_READ_NOISE * slope and grey_level(middle.problem.measured) < slope / 2:
+    if floor**0.5 < LEAST_READ_NOISE * slope and step < slope / 2:
         return noise  # so quiet a sensor would show each photon as a step: these are sharp edges
     brightness = gaussian_filter(whole.filled - whole.black, 1, axes=(0, 1))
     variances = np.minimum(floor + slope * np.maximum(brightness - level, 0), highest)
@@ -103,12 +121,11 @@ def estimate_noise(whole: Pixels) -> BlurNoise:
 
 def noise_without_kernel(whole: Pixels) -> BlurNoise:
     """From flat patches and the traces of compression alone, for an image whose kernel is still to be found."""
-    middle, image, _, rounding = _sample_of(whole)
+    middle, image, unit, rounding = _sample_of(whole)
     # A camera smooths its noise, so it is read from the middle components, in which a blur has left no detail.
     quiet, excess = Patches(image, middle.exact).flattest() or (0.0, 1.0)
-    return _from_patches(
-        quiet * min(excess, MOST_COLOUR), excess, rounding, compression_error(middle.problem.measured, middle.exact)
-    )
+    compression = compression_error(middle.problem.measured, middle.exact)
+    return _from_patches(quiet * min(excess, MOST_COLOUR), excess, unit, rounding, compression)
 
 
 def _sample_of(whole: Pixels) -> tuple[Pixels, np.ndarray, float, float]:
@@ -140,7 +157,7 @@ def _middle(whole: Pixels) -> Pixels:
     return Pixels(part_of(problem, middle.slices))
 
 
-def _from_patches(variance: float, excess: float, rounding: float, compression: Compression) -> BlurNoise:
+def _from_patches(variance: float, excess: float, unit: float, rounding: float, compression: Compression) -> BlurNoise:
     """For a kernel without a stop band, under which a spectrum cannot tell noise from detail."""
     white = variance**0.5
     if white > compression.error and excess < WHITE_UP_TO:  # under strong noise its error is white too, and in `white`
@@ -149,6 +166,8 @@ def _from_patches(variance: float, excess: float, rounding: float, compression: 
     if compression.error > COMPRESSION_SHARE * sigma or white < rounding:
         harm = max(math.hypot(white, compression.where_busy), ROUNDING_BIAS * rounding)
         return BlurNoise(sigma, harm * (COMPRESSION_BIAS if compression.error else 1), character="compression")
+    if sigma < SILENT * unit:
+        return BlurNoise(sigma, sigma, character="none")
     return BlurNoise(sigma, sigma, character="white" if excess < WHITE_UP_TO else "unclear")
 
 
@@ -176,13 +195,23 @@ def _from_spectrum(
     compression: Compression,
 ) -> BlurNoise:
     unit = float(np.abs(problem.measured).max())
-    floor = unit * (_floor(*_periodogram(problem, unit)) / max(float(pixels.exact.mean()), 0.1)) ** 0.5
+    variance, is_seen = noise_floor(problem)
+    floor = (variance / max(float(pixels.exact.mean()), 0.1)) ** 0.5
     white, excess = (flattest[0] ** 0.5, flattest[1]) if flattest else (math.inf, math.inf)
     if not compression.error and pixels.clipped is not None:  # the rim of a plateau is as sharp as noise
         floor = min(floor, 2 * white)
     sigma = max(floor, rounding)
-    if not compression.error and min(white, sigma) < SILENT * unit and sigma < FAINT * unit:
-        return BlurNoise(sigma, sigma, character="faint" if is_of_8_bits(rounding * 12**0.5) else "none")
+    is_rounded, is_silent = is_of_8_bits(rounding * 12**0.5), min(white, sigma) < SILENT * unit
+    is_unseen = not (is_seen or is_rounded) and WHITE_UP_TO < excess < math.inf and sigma < UNSEEN_UP_TO * unit
+    if not compression.error and (is_silent or is_unseen) and sigma < FAINT * unit:
+        if is_rounded or (pixels.clipped is not None and is_seen):
+            return BlurNoise(sigma, sigma, character="faint")
+        # Rounding of any depth counts: to 16 bits, or to the precision that is left under a large offset.
+        shown = max(
+            white if excess < WHITE_UP_TO else 0, ROUNDING_BIAS * finest_step(pixels.problem.measured) / 12**0.5
+        )
+        harm = float(np.clip(shown, BOUND_SHARE * sigma, ROUNDING_BIAS * sigma))
+        return BlurNoise(sigma, harm, character="none")
     is_mostly_white = MOSTLY_WHITE * sigma < white < math.inf and compression.error < sigma
     if compression.error > COMPRESSION_SHARE * sigma and not is_mostly_white:
         return BlurNoise(sigma, COMPRESSION_BIAS * math.hypot(sigma, compression.where_busy), character="compression")
@@ -192,54 +221,3 @@ def _from_spectrum(
         # Correlated noise is stronger where the image lies than at the high frequencies where sigma was read.
         return BlurNoise(sigma, sigma * math.sqrt(2 * min(colour, MOST_COLOUR)), character="correlated")
     return BlurNoise(sigma, sigma, character="white" if excess < WHITE_UP_TO else "unclear")
-
-
-def noise_colour(problem: BlurProblem) -> float:
-    """How many times stronger the noise is at middle frequencies than at high ones: about 1 if it is white.
-
-    Compression, demosaicing and resampling all raise it. Two pairs of bands must agree, because a band in which the
-    image drowns the noise gives an arbitrary floor.
-    """
-    power, gain, radius = _periodogram(problem, float(np.abs(problem.measured).max()) or 1.0)
-
-    def floor(low: float, high: float) -> float:
-        band = (radius > low) & (radius < high)
-        return _floor(power[band], gain[band], radius[band]) + 1e-30 if band.sum() >= FEWEST_FREQUENCIES else np.nan
-
-    return float(np.nan_to_num(np.minimum(floor(0.12, 0.3) / floor(0, 1), floor(0.25, 0.38) / floor(0.42, 1)), nan=1))
-
-
-def _periodogram(problem: BlurProblem, unit: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """|Y|^2, |H|^2 and |f| at each frequency."""
-    shape = problem.shape
-    pixels = np.moveaxis(np.atleast_3d(problem.measured / unit), -1, 0).astype(float)
-    gain = np.abs(np.fft.rfft2(problem.kernel, shape)) ** 2
-    if problem.borders != "periodic":
-        # A window keeps the jump between opposite edges out of the spectrum. It also smears |H|^2 a little.
-        window = np.outer(*(np.sin(np.pi * (np.arange(side) + 0.5) / side) for side in shape))
-        window /= np.sqrt(np.mean(window**2))
-        pixels = window * (pixels - pixels.mean((1, 2), keepdims=True))
-        overlap = np.fft.irfft2(np.abs(np.fft.rfft2(window)) ** 2, shape) / window.size
-        gain = np.fft.rfft2(np.fft.irfft2(gain, shape) * overlap).real
-    power = (np.abs(np.fft.rfft2(pixels, norm="ortho")) ** 2).mean(0)
-    radius = np.hypot(np.fft.fftfreq(shape[0])[:, None], np.fft.rfftfreq(shape[1]))
-    return power.ravel(), gain.ravel(), radius.ravel()
-
-
-def _floor(power: np.ndarray, gain: np.ndarray, radius: np.ndarray) -> float:
-    """The v that, with some a and p, best explains E power = gain a radius^-p + v (Whittle's likelihood)."""
-    used = (radius >= min(LOWEST_FREQUENCY, radius.max() / 2)) & (radius > 0)
-    if not power[used].any():
-        return 0.0
-    power, gain, radius = power[used], gain[used].clip(1e-12), radius[used]
-    cells = (np.log2(gain) + 50).clip(0, 63).astype(int) * 64 + (60 * radius).astype(int)
-    counts = np.bincount(cells)
-    power, gain, radius = (np.bincount(cells, each)[counts > 0] / counts[counts > 0] for each in (power, gain, radius))
-    counts = counts[counts > 0]
-    # Given p and the ratio a / v, the best v is a mean; so search those two on a grid.
-    signal = gain * radius ** -SLOPES[:, None]
-    ratios = np.geomspace(1e-2, 1e10, 200)[:, None, None]
-    model = 1 + ratios * signal / signal.max(-1, keepdims=True)
-    floors = (power / model) @ counts / counts.sum()
-    costs = np.log(floors) + np.log(model) @ counts / counts.sum() + SHALLOW_COST * (SLOPES < USUAL_SLOPE)
-    return float(floors.flat[np.argmin(costs)])

@@ -8,9 +8,9 @@ import numpy as np
 
 from engine.judging.decision import Agreement, CriterionRule
 from engine.judging.holdout import HoldOut
-from engine.models.blur.narrowness import is_compact, is_narrow, is_sharp, noise_gain
+from engine.models.blur.narrowness import has_deep_stop_band, is_compact, is_narrow, is_sharp, noise_gain
 from engine.models.starts import PowerLaw, SearchStart, Strides
-from engine.problem import BlurProblem
+from engine.problem import BlurProblem, Flaw
 
 if TYPE_CHECKING:
     from engine.models.blur.noise import BlurNoise
@@ -22,6 +22,9 @@ ERROR_POWER = 1  # a few blocks on edges, which no candidate predicts, would out
 
 PERIODIC = CriterionRule("wgcv", "Weighted GCV decided, because the blur wraps around and the noise looks white.")
 NOISE_FREE = CriterionRule("wgcv", "Weighted GCV decided, because the flat parts of the image show no noise.")
+EXACT = CriterionRule(
+    "wgcv", "The data show no noise, so λ is as small as their precision allows. Weighted GCV chose K."
+)
 SHARP = CriterionRule(
     "wgcv", "Weighted GCV decided, because with hardly any blur hidden pixels would test filling in, not denoising."
 )
@@ -54,7 +57,9 @@ ALL_DATA = SearchStart("hqs", 0.165, PowerLaw(0.8, 0.09), PowerLaw(8.2, -0.13), 
 HELD_OUT = replace(ALL_DATA, first_tau=PowerLaw(0.7), length=PowerLaw(8.3, -0.26), budget=90, tau_range=(4, 150))
 NARROW_HELD_OUT = replace(HELD_OUT, first_tau=PowerLaw(0.55), length=PowerLaw(10, -0.2))
 WEIGHT_EXPONENT, LENGTH_EXPONENT = 0.31, -0.14  # of the noise gain
-NOISE_FREE_WEIGHT = 0.1  # exact data are best at a lambda far below that for the least noise that is assumed
+LIGHT_WEIGHT = 0.1  # of the usual lambda, where the noise is fainter than the detail
+# What the data step itself errs by, as a share of the contrast: beside a wide gap, at real borders, and at best.
+GAP_NOISE, BORDER_NOISE, FLOAT32_NOISE = 1.5e-4, 3e-5, 5.5e-6
 LINEAR_WEIGHT = 1.4  # in linear light, noise from bright parts rings into dark ones, which moves the cliff
 TWO_CRITERIA_BUDGET, NARROW_BUDGET = 110, 80
 LAMBDA_ONLY, NARROW, FIXED = Strides(0.5, 0, 0), Strides(0.4, 0, 0), Strides(0, 0, 0)
@@ -63,6 +68,7 @@ LONGEST_UNDER_CORRELATED = 12  # iterations: more only fit more of such noise
 SLOW_FILLING, LONGEST_FILLING, FILLING_TAU = 2.4, 30, PowerLaw(0.35)
 EARLY_END = 0.45  # of the usual mu: with no blur to undo, later iterations only put compression's error back
 CONCESSION = 0.5  # compression's error lies on print or stars alone, and seems stronger than it is
+MOST_WEIGHT = 1.3  # blocks that a compact kernel does not reach across reward filling in, and so a large lambda
 LEAST_WEIGHT = 0.85  # where the noise is known, and the cliff just below the start may be hidden from the criterion
 
 
@@ -86,13 +92,15 @@ def hidden_blocks(exact: np.ndarray, seed: int, block: int, period: int) -> Hold
 def criterion_rule(problem: BlurProblem, noise: "BlurNoise") -> CriterionRule:
     if noise.character == "kernel":
         return ESTIMATED
+    if noise.character == "none":
+        return EXACT
     if is_narrow(problem.kernel):
-        if noise.character == "compression":
+        if noise.character in ("compression", "terraces"):
             return UNSEEN
         if noise.character == "hidden":
             return UNDER_DETAIL
         return SHARP if is_sharp(problem.kernel) else BY_PIXELS
-    if noise.character in ("faint", "none"):
+    if noise.character == "faint":
         return NOISE_FREE
     if noise.is_correlated:
         return CORRELATED
@@ -114,29 +122,37 @@ def search_start(problem: BlurProblem, noise: "BlurNoise", rule: CriterionRule, 
     if rule.holds_out:
         start = NARROW_HELD_OUT if is_narrow(kernel) else HELD_OUT
     start = replace(start, weight=start.weight * gain**WEIGHT_EXPONENT * (LINEAR_WEIGHT if is_linear else 1))
-    if noise.character == "none":
-        start = replace(start, weight=NOISE_FREE_WEIGHT * start.weight)
+    if rule is EXACT:
+        return replace(start, strides=LAMBDA_ONLY, quietest=_solver_noise(problem))
     if rule is UNSEEN:
         return replace(start, strides=FIXED, gain=EARLY_END if is_sharp(kernel) else 1)
     if rule is UNDER_DETAIL:  # one tau, and no stronger one before it that GCV could prefer
-        weight = NOISE_FREE_WEIGHT * start.weight  # so that the first step undoes what little blur there is
+        weight = LIGHT_WEIGHT * start.weight  # so that the first step undoes what little blur there is
         return replace(start, weight=weight, strides=FIXED, tau_range=(1, 1), length=PowerLaw(4))
     if is_narrow(kernel):
         is_known = noise.character == "white" and noise.profile is None
         return replace(start, strides=NARROW, budget=NARROW_BUDGET, least_weight=LEAST_WEIGHT * is_known)
     if noise.is_correlated or rule in (NOISE_FREE, IN_LIGHT):  # no criterion ranks the schedules better
-        is_known = noise.character in ("compression", "faint", "kernel") or rule is IN_LIGHT
+        is_known = noise.character in ("compression", "terraces", "faint", "kernel") or rule is IN_LIGHT
+        is_measured = noise.character == "compression" and not problem.is_estimated
         return replace(
             start,
             strides=LAMBDA_ONLY,
             longest=LONGEST_UNDER_CORRELATED if noise.is_correlated else start.longest,
             least_weight=LEAST_WEIGHT * is_known,
-            concession=CONCESSION if noise.character == "compression" and not problem.is_estimated else 1,
+            most_weight=MOST_WEIGHT if is_measured and is_compact(kernel) else math.inf,
+            concession=CONCESSION if is_measured else 1,
         )
     if is_clipped:
         start = replace(_lengthened(start, SLOW_FILLING), first_tau=FILLING_TAU, longest=LONGEST_FILLING)
         start = replace(start, strides=Strides(start.strides.lam, 0, 0))  # GCV cannot see how well that goes
     return replace(start, budget=TWO_CRITERIA_BUDGET if rule.agreement else start.budget, has_cliff=True)
+
+
+def _solver_noise(problem: BlurProblem) -> float:
+    if problem.flaws is not None and (problem.flaws == Flaw.MARGIN).any():
+        return GAP_NOISE
+    return FLOAT32_NOISE if has_deep_stop_band(problem.kernel) else BORDER_NOISE
 
 
 def _lengthened(start: SearchStart, factor: float) -> SearchStart:
