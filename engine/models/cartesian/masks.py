@@ -5,37 +5,42 @@ Each pattern ranks all positions (or all columns) and takes the best, so it reac
 
 import math
 from bisect import bisect_left
+from collections.abc import Callable
 
 import numpy as np
 
+from engine.operators.bands import bands
 from engine.reading.builders import SEED, Argument, Builder, parse_spec
 
 Shape = tuple[int, int]
+Cost = Callable[[np.ndarray, np.ndarray], np.ndarray]  # of radii and angles
 
 
 def radial(shape: Shape, rate: float) -> np.ndarray:
-    radius, angle = _polar(shape)
-    core = _core_radius(radius, rate)
+    core = _core_radius(shape, rate)
     spokes = max(round(np.pi * core), 1)
-    distance = radius * np.sin(_off_whole(angle * (spokes / np.pi)) * (np.pi / spokes))
-    return _lowest(np.where(radius < core, radius - core, distance), rate)
+
+    def distance(radius: np.ndarray, angle: np.ndarray) -> np.ndarray:
+        return radius * np.sin(_off_whole(angle * (spokes / np.pi)) * (np.pi / spokes))
+
+    return _around_core(shape, rate, core, distance)
 
 
 def spiral(shape: Shape, rate: float) -> np.ndarray:
     """One arm whose turns lie radius / core pixels apart."""
-    radius, angle = _polar(shape)
-    core = _core_radius(radius, rate)
-    pitch = np.maximum(radius / core, 1)
-    distance = pitch * _off_whole(core * np.log(pitch) - angle / (2 * np.pi))
-    return _lowest(np.where(radius < core, radius - core, distance), rate)
+    core = _core_radius(shape, rate)
+
+    def distance(radius: np.ndarray, angle: np.ndarray) -> np.ndarray:
+        pitch = np.maximum(radius / core, 1)
+        return pitch * _off_whole(core * np.log(pitch) - angle / (2 * np.pi))
+
+    return _around_core(shape, rate, core, distance)
 
 
 def variable_density(shape: Shape, rate: float, decay: float, seed: int) -> np.ndarray:
     """Points with probability min(1, c / radius^decay), around a full centre that holds a tenth of them."""
-    radius, _ = _polar(shape)
-    core = math.sqrt(0.1 * rate * radius.size / np.pi)
-    chance = np.random.default_rng(seed).random(shape, np.float32)
-    return _lowest(np.where(radius < core, radius - core, chance * radius**decay), rate)
+    core, random = math.sqrt(0.1 * rate * math.prod(shape) / np.pi), np.random.default_rng(seed)
+    return _around_core(shape, rate, core, lambda radius, _: random.random(radius.shape, np.float32) * radius**decay)
 
 
 def random_lines(shape: Shape, rate: float, centre: float, seed: int) -> np.ndarray:
@@ -78,15 +83,23 @@ def describe_rate(mask: np.ndarray) -> str:
     return f"{rate:.1%} of k-space is sampled" + (f" ({1 / rate:.1f}-fold acceleration)" if 0 < rate < 0.95 else "")
 
 
-def _polar(shape: Shape) -> tuple[np.ndarray, np.ndarray]:
-    rows, columns = (np.arange(side, dtype=np.float32) - side // 2 for side in shape)
-    return np.hypot(rows[:, None], columns), np.arctan2(rows[:, None], columns)
+def _offsets(shape: Shape) -> list[np.ndarray]:
+    return [np.arange(side, dtype=np.float32) - side // 2 for side in shape]
 
 
-def _core_radius(radius: np.ndarray, rate: float) -> float:
+def _around_core(shape: Shape, rate: float, core: float, cost_at: Cost) -> np.ndarray:
+    """A full core, and the positions of least cost outside it."""
+    (rows, columns), cost = _offsets(shape), np.empty(shape, np.float32)
+    for band in bands(shape):
+        radius, angle = np.hypot(rows[band, None], columns), np.arctan2(rows[band, None], columns)
+        cost[band] = np.where(radius < core, radius - core, cost_at(radius, angle))
+    return _lowest(cost, rate)
+
+
+def _core_radius(shape: Shape, rate: float) -> float:
     """The c for which curves one pixel wide, covering min(1, c / radius) of each ring, reach the rate."""
-    step = max(min(radius.shape) // 256, 1)
-    radii = np.maximum(radius[::step, ::step], 0.5)
+    (rows, columns), step = _offsets(shape), max(min(shape) // 256, 1)
+    radii = np.maximum(np.hypot(rows[::step, None], columns[::step]), 0.5)
     cores = np.geomspace(0.01, radii.max(), 4096)
     return float(cores[bisect_left(cores[:-1], rate, key=lambda core: np.minimum(core / radii, 1).mean())])
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.fft import fft2, fftshift, ifft2, ifftshift
+from torch.fft import fft2, fftshift, ifft2
 
 from engine.models.cartesian.unexplained import with_unexplained
 from engine.operators.conjugate_gradients import Accuracy
@@ -37,13 +37,14 @@ class Mri(Operator):
     def _complex(self, array: np.ndarray) -> Tensor:
         return torch.tensor(array.copy(), dtype=self.dtype.to_complex(), device=self.device)
 
-    def _centring(self) -> Tensor:
-        """The phase that moving the image's centre from the corner to `size // 2` puts on k-space."""
-        phases = (np.exp(-2j * np.pi * np.fft.fftfreq(side) * (side // 2)) for side in self.shape)
-        return torch.outer(*map(self._complex, phases))
+    def _centring(self) -> list[Tensor]:
+        """The phases that moving the image's centre from the corner to `size // 2` puts on the rows and the columns."""
+        return [self._complex(np.exp(-2j * np.pi * np.fft.fftfreq(side) * (side // 2))) for side in self.shape]
 
     def load(self, measured: np.ndarray) -> Tensor:
-        return ifftshift(self._complex(measured), PLANE) * self._centring()
+        down, across = self._centring()
+        shifted = torch.from_numpy(np.fft.ifftshift(measured, PLANE)).to(self.device, self.dtype.to_complex())
+        return shifted.mul_(down[:, None]).mul_(across)
 
     def load_weights(self, weights: np.ndarray) -> Tensor:
         """Those of the first coil hold for all."""
@@ -51,7 +52,8 @@ class Mri(Operator):
         return plane.expand(weights.shape)
 
     def unload(self, y: Tensor) -> np.ndarray:
-        return fftshift(y * self._centring().conj(), PLANE).cpu().numpy()
+        down, across = (fftshift(each).conj() for each in self._centring())
+        return fftshift(y, PLANE).mul_(down[:, None]).mul_(across).cpu().numpy()
 
     def forward(self, x: Tensor) -> Tensor:
         return fft2(x if self.maps is None else self.maps * x, norm="ortho")
