@@ -23,7 +23,7 @@ WHITE_UP_TO = 1.25  # the middle components' energy over the quiet ones'; detail
 BEYOND_EVIDENCE = 3.0  # times the highest variance that was seen
 BLURRED_FROM = 2.3  # as `WHITE_UP_TO`, for noise that compression has coloured
 POINTS_FROM = 9  # kurtosis
-EDGES_FROM = 0.46  # `_coupling`
+EDGES_FROM, FLAT_EDGES_FROM = 0.46, 0.33  # `_coupling`, in a whole class and in the flattest patches
 CUT_SHARE = 0.02  # of the values
 UNEVEN_FROM = 2.0  # a class's variance over the darkest's
 
@@ -60,6 +60,9 @@ class Patches:
         is_noise_too = wider[0] < WIDER_RISE * flat[0] and wider[1] < WIDER_WHITE_UP_TO
         return wider if is_noise_too else flat
 
+    def flattest_have_edges(self) -> bool:
+        return self._coupling(np.arange(self._count(FLAT_SHARE))) > FLAT_EDGES_FROM
+
     def busiest(self) -> tuple[float, float]:
         """The same at the other end."""
         return self._quiet_and_excess(np.s_[-int(BUSY_SHARE * len(self.noise)) :])
@@ -74,7 +77,10 @@ class Patches:
         return bool(busy.any() and np.median(fourth[busy] / power[busy] ** 2) < POINTS_FROM)
 
     def _flat_share(self, share: float) -> tuple[float, float]:
-        return self._quiet_and_excess(np.s_[: max(int(share * len(self.noise)), FEWEST_PATCHES // 2)])
+        return self._quiet_and_excess(np.s_[: self._count(share)])
+
+    def _count(self, share: float) -> int:
+        return max(int(share * len(self.noise)), FEWEST_PATCHES // 2)
 
     def _quiet_and_excess(self, patches: slice) -> tuple[float, float]:
         quiet, middle = float(self.noise[patches].mean()), float(self.middle[patches].mean())

@@ -39,8 +39,7 @@ class SearchStart:
     tau_range: tuple[float, float] = (4, math.inf)  # of the first tau, in noise deviations
     longest: float = math.inf
     least_weight: float = 0.0  # as a share of `weight`
-    most_weight: float = math.inf  # likewise
-    concession: float = 1.0  # the factor on the least, once a step down to it has clearly gained
+    concession: float = 1.0  # the factor on that share, once a step down to it has clearly gained
     gain: float = 1.0  # of A'A where it sees the image. A run has arrived once mu stands in the usual ratio to it.
     quietest: float = QUIETEST  # the least noise that lambda follows, as a share of the contrast
     has_cliff: bool = False  # whether the best lambda lies just above a collapse, which draws a parabola's vertex away

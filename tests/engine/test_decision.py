@@ -277,3 +277,7 @@ def test_a_clear_gain_takes_either_search_below_its_least_lambda(monkeypatch, wi
     results = Results().run(tune(BlurProblem(sample.values, sample.kernel), Settings(sigma=0.012)))
     start = next(each.parameters.lam for each in results.evaluations)
     assert results.picks["result"].evaluation.parameters.lam < 0.6 * start
+
+
+def test_compression_under_a_compact_kernel_is_not_judged_by_hidden_blocks():
+    assert not model(photograph, "gaussian:1", 0.002, "jpeg")[0].criterion_rule().holds_out

@@ -53,7 +53,6 @@ class Space:
     budget: int  # iterations that a search spends one candidate at a time
     watched: tuple[str, ...]
     lowest: float = -math.inf  # log lambda
-    highest: float = math.inf
     gain: float = 1.0  # the unit of the mu in `PACES`
     has_cliff: bool = False
     concession: float = 1.0
@@ -62,8 +61,7 @@ class Space:
     def moved(self, point: Point, offsets: Sequence[float]) -> Point:
         """`point`, plus `offsets` times the first strides, kept within bounds."""
         units = math.log(self.contrast) * np.array([2, 1, 0])
-        low = np.maximum(units + LOWEST, (self.lowest, -math.inf, -math.inf))
-        high = np.minimum(units + HIGHEST, (self.highest, math.inf, math.inf))
+        low, high = np.maximum(units + LOWEST, (self.lowest, -math.inf, -math.inf)), units + HIGHEST
         return tuple(np.clip(np.add(point, np.multiply(offsets, self.strides)), low, high).round(9).tolist())
 
     def parameters(self, point: Point) -> PnpParameters:
@@ -106,5 +104,5 @@ def space_for(start: SearchStart, first_image: np.ndarray, sigma: float, watched
     strides = start.strides._replace(first_tau=0, length=0) if is_misleading else start.strides
     if followed < sigma:  # the criteria see only that error
         strides = strides._replace(lam=0)
-    habits = math.log(start.most_weight * lam), gain, start.has_cliff, start.concession
+    habits = gain, start.has_cliff, start.concession
     return Space(start.algorithm, point, strides, contrast, start.budget, watched, lowest, *habits)

@@ -26,7 +26,7 @@ ABOVE_ROUNDING = 1.4  # a smooth picture that was only rounded shows up to this 
 COMPRESSION_SHARE = 0.6  # of sigma, from which the noise counts as compression's
 COMPRESSION_BIAS = 1.5  # its error lies at the picture's own frequencies, where it does more harm
 PARTLY_WHITE, MOSTLY_WHITE = 0.5, 0.75  # the shares of the spectrum's floor that flat patches show
-SILENT, FAINT, GRAIN = 5e-5, 4e-3, 0.012  # of the range
+SILENT, FAINT, GRAIN, STRONG = 5e-5, 4e-3, 0.012, 0.04  # of the range
 PLAINLY_WHITE = 1.12  # as `WHITE_UP_TO`
 BARELY_SHOWN = 1.8  # times the error of rounding: fainter noise is not worth the risk to the picture's own grain
 UNAMPLIFIED = 0.6  # of the harm that compression does under a blur
@@ -75,18 +75,8 @@ def estimate_noise(whole: Pixels) -> BlurNoise:
     patches = _outside_mask(image, middle.exact) or patches
     compression = compression_error(middle.problem.measured, is_present)
     if (flattest := patches.flattest()) and is_narrow(whole.problem.kernel):
-        (variance, excess), is_unblurred = flattest, is_sharp(whole.problem.kernel)
-        if is_unblurred and compression.is_certain:  # what is not white beside JPEG's error is the picture's grain
-            variance /= max(excess, 1) ** 4
-        certain = compression if compression.is_certain else Compression()
-        noise = _from_patches(variance, excess, unit, rounding, certain)
-        lowered = is_unblurred and _without_blur(noise, excess, unit, rounding, whole.problem.is_estimated)
-        if noise.character == "white":  # no criterion sees that its brighter parts, which were not cut, break up
-            noise = replace(noise, strongest=noise.strongest * (1 + CUT_RISE * min(patches.cut_share, 0.5)))
-        noise = lowered or noise
-        if noise.character != "hidden":
-            noise = replace(noise, strongest=max(noise.strongest, EARLIER_SHARE * compression.earlier_noise))
-        if lowered:
+        noise, is_settled = _under_narrow_kernel(whole.problem, patches, compression, unit, rounding)
+        if is_settled:
             return noise
     else:
         is_compressed = compression.is_certain or compression.error > ABOVE_ROUNDING * rounding
@@ -106,6 +96,27 @@ def estimate_noise(whole: Pixels) -> BlurNoise:
     if line is None or noise.character in ("terraces", "faint", "none"):
         return noise
     return _with_photons(noise, line, whole, grey_level(middle.problem.measured))
+
+
+def _under_narrow_kernel(
+    problem: BlurProblem, patches: Patches, compression: Compression, unit: float, rounding: float
+) -> tuple[BlurNoise, bool]:
+    """Also whether it was lowered to spare the picture's grain, after which nothing may raise it."""
+    variance, excess = patches.flattest() or (0.0, 1.0)
+    is_unblurred, is_compressed = is_sharp(problem.kernel), compression.is_certain
+    if is_unblurred and is_compressed:  # what is not white beside JPEG's error is the picture's grain
+        variance /= max(excess, 1) ** 4
+    noise = _from_patches(variance, excess, unit, rounding, compression if is_compressed else Compression())
+    if is_compressed and noise.character == "unclear" and noise.sigma > STRONG * unit:
+        return noise, False  # that has allowed for the grain, and any blur would amplify the rest
+    keeps_grain = problem.is_estimated or (not is_compressed and patches.flattest_have_edges())
+    lowered = _without_blur(noise, excess, unit, rounding, keeps_grain) if is_unblurred else None
+    if noise.character == "white":  # no criterion sees that its brighter parts, which were not cut, break up
+        noise = replace(noise, strongest=noise.strongest * (1 + CUT_RISE * min(patches.cut_share, 0.5)))
+    noise = lowered or noise
+    if noise.character != "hidden":
+        noise = replace(noise, strongest=max(noise.strongest, EARLIER_SHARE * compression.earlier_noise))
+    return noise, lowered is not None
 
 
 def _with_photons(noise: BlurNoise, line: tuple[float, float, float, float], whole: Pixels, step: float) -> BlurNoise:
@@ -174,7 +185,7 @@ def _from_patches(variance: float, excess: float, unit: float, rounding: float, 
 def _without_blur(noise: BlurNoise, excess: float, unit: float, rounding: float, keeps_grain: bool) -> BlurNoise | None:
     """With hardly any blur, noise that is not plainly white may be the picture's own grain, which must stay.
 
-    So may faint white noise, in a photograph that was to be sharpened and proved sharp.
+    So may faint white noise, where it lies on edges, or in a photograph that was to be sharpened and proved sharp.
     """
     is_barely_shown = noise.sigma < BARELY_SHOWN * rounding
     if noise.character == "compression" and not is_barely_shown:
@@ -196,7 +207,7 @@ def _from_spectrum(
 ) -> BlurNoise:
     unit = float(np.abs(problem.measured).max())
     variance, is_seen = noise_floor(problem)
-    floor = (variance / max(float(pixels.exact.mean()), 0.1)) ** 0.5
+    floor = whole_floor = (variance / max(float(pixels.exact.mean()), 0.1)) ** 0.5
     white, excess = (flattest[0] ** 0.5, flattest[1]) if flattest else (math.inf, math.inf)
     if not compression.error and pixels.clipped is not None:  # the rim of a plateau is as sharp as noise
         floor = min(floor, 2 * white)
@@ -204,8 +215,10 @@ def _from_spectrum(
     is_rounded, is_silent = is_of_8_bits(rounding * 12**0.5), min(white, sigma) < SILENT * unit
     is_unseen = not (is_seen or is_rounded) and WHITE_UP_TO < excess < math.inf and sigma < UNSEEN_UP_TO * unit
     if not compression.error and (is_silent or is_unseen) and sigma < FAINT * unit:
-        if is_rounded or (pixels.clipped is not None and is_seen):
+        if is_rounded:
             return BlurNoise(sigma, sigma, character="faint")
+        if pixels.clipped is not None and is_seen:  # a drawing's white only looks clipped, and leaves no floor
+            return BlurNoise(sigma := min(whole_floor, FAINT * unit), sigma, character="faint")
         # Rounding of any depth counts: to 16 bits, or to the precision that is left under a large offset.
         shown = max(
             white if excess < WHITE_UP_TO else 0, ROUNDING_BIAS * finest_step(pixels.problem.measured) / 12**0.5

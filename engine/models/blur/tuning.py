@@ -68,7 +68,7 @@ LONGEST_UNDER_CORRELATED = 12  # iterations: more only fit more of such noise
 SLOW_FILLING, LONGEST_FILLING, FILLING_TAU = 2.4, 30, PowerLaw(0.35)
 EARLY_END = 0.45  # of the usual mu: with no blur to undo, later iterations only put compression's error back
 CONCESSION = 0.5  # compression's error lies on print or stars alone, and seems stronger than it is
-MOST_WEIGHT = 1.3  # blocks that a compact kernel does not reach across reward filling in, and so a large lambda
+ASSUMED_FROM = 0.2  # a sigma under this share of the strongest noise shows that the latter was only assumed
 LEAST_WEIGHT = 0.85  # where the noise is known, and the cliff just below the start may be hidden from the criterion
 
 
@@ -94,9 +94,11 @@ def criterion_rule(problem: BlurProblem, noise: "BlurNoise") -> CriterionRule:
         return ESTIMATED
     if noise.character == "none":
         return EXACT
+    # Blocks that a compact kernel does not reach across test filling in. An estimated one needs them all the same.
+    is_beyond_blocks = is_narrow(problem.kernel) or (is_compact(problem.kernel) and not problem.is_estimated)
+    if is_beyond_blocks and noise.character in ("compression", "terraces"):
+        return UNSEEN
     if is_narrow(problem.kernel):
-        if noise.character in ("compression", "terraces"):
-            return UNSEEN
         if noise.character == "hidden":
             return UNDER_DETAIL
         return SHARP if is_sharp(problem.kernel) else BY_PIXELS
@@ -134,14 +136,13 @@ def search_start(problem: BlurProblem, noise: "BlurNoise", rule: CriterionRule, 
         return replace(start, strides=NARROW, budget=NARROW_BUDGET, least_weight=LEAST_WEIGHT * is_known)
     if noise.is_correlated or rule in (NOISE_FREE, IN_LIGHT):  # no criterion ranks the schedules better
         is_known = noise.character in ("compression", "terraces", "faint", "kernel") or rule is IN_LIGHT
-        is_measured = noise.character == "compression" and not problem.is_estimated
+        is_known &= noise.sigma > ASSUMED_FROM * noise.strongest or noise.character != "faint"
         return replace(
             start,
             strides=LAMBDA_ONLY,
             longest=LONGEST_UNDER_CORRELATED if noise.is_correlated else start.longest,
             least_weight=LEAST_WEIGHT * is_known,
-            most_weight=MOST_WEIGHT if is_measured and is_compact(kernel) else math.inf,
-            concession=CONCESSION if is_measured else 1,
+            concession=CONCESSION if noise.character == "compression" and not problem.is_estimated else 1,
         )
     if is_clipped:
         start = replace(_lengthened(start, SLOW_FILLING), first_tau=FILLING_TAU, longest=LONGEST_FILLING)
