@@ -136,7 +136,7 @@ def make(kind, spec, noise, form="float", flaw=None, seed=0, shape=(96, 96)):
     truth = scene[down : down + shape[0], across : across + shape[1]].clip(0, 1)
     clean = signal.convolve2d(scene, kernel, "valid")
     if kind is fluorescence and noise:  # photon noise, of the given deviation at a quarter of white
-        measured = random.poisson(clean / (4 * noise**2)) * 4 * noise**2
+        measured = random.poisson(clean.clip(0) / (4 * noise**2)) * 4 * noise**2
     else:
         measured = clean + noise * random.standard_normal(shape)
     if form != "float" or flaw == "clipped":

@@ -22,6 +22,7 @@ SCATTER = 3.0  # a variance from n overlapping patches is good to about SCATTER 
 WHITE_UP_TO = 1.25  # the middle components' energy over the quiet ones'; detail gives more
 BEYOND_EVIDENCE = 3.0  # times the highest variance that was seen
 BLURRED_FROM = 2.3  # as `WHITE_UP_TO`, for noise that compression has coloured
+BRIGHT_FROM = 0.8  # the rank correlation of a patch's brightness and its energy
 POINTS_FROM = 9  # kurtosis
 EDGES_FROM, FLAT_EDGES_FROM = 0.46, 0.33  # `_coupling`, in a whole class and in the flattest patches
 CUT_SHARE = 0.02  # of the values
@@ -68,13 +69,19 @@ class Patches:
         return self._quiet_and_excess(np.s_[-int(BUSY_SHARE * len(self.noise)) :])
 
     def busiest_are_noisy(self) -> bool:
-        """Whether they are too white for blurred detail, and too evenly so for points of light."""
+        """Whether they are bright, as for photons; too white for blurred detail; and too even for points of light."""
         if len(self.noise) < FEWEST_PATCHES or self.busiest()[1] > BLURRED_FROM:
             return False
+        if np.corrcoef(self.brightness.argsort().argsort(), np.arange(len(self.noise)))[0, 1] < BRIGHT_FROM:
+            return False
+        return not self.has_points()
+
+    def has_points(self) -> bool:
+        """Whether the image's finest part, where that is strong, lies on single pixels."""
         squares = np.diff(np.diff(self.image, 2, 0), 2, 1) ** 2
         power, fourth = (uniform_filter(each, SIDE + 2, axes=(0, 1)) for each in (squares, squares**2))
         busy = power > np.quantile(power, 1 - BUSY_SHARE)
-        return bool(busy.any() and np.median(fourth[busy] / power[busy] ** 2) < POINTS_FROM)
+        return bool(busy.any() and np.median(fourth[busy] / power[busy] ** 2) > POINTS_FROM)
 
     def _flat_share(self, share: float) -> tuple[float, float]:
         return self._quiet_and_excess(np.s_[: self._count(share)])

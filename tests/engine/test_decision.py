@@ -226,6 +226,12 @@ def test_photon_noise_that_outlived_compression_is_not_amplified(seed):
     assert sample.psnr(tuned(sample).image) > sample.psnr(sample.values) + 2
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_print_under_a_slight_blur_is_not_taken_for_such_noise(seed):
+    found, sample = model(text, "gaussian:0.5", 0.002, "jpeg", seed=seed)
+    assert found.noise.strongest < 3 * sample.sigma
+
+
 def test_exact_data_are_told_from_faint_noise_and_from_rounding_to_16_bits():
     exact = make(photograph, "gaussian:1.6", 0, shape=(96, 96))
     noisy = exact.values + np.random.default_rng(0).normal(0, 3e-5, (96, 96))
@@ -281,3 +287,8 @@ def test_a_clear_gain_takes_either_search_below_its_least_lambda(monkeypatch, wi
 
 def test_compression_under_a_compact_kernel_is_not_judged_by_hidden_blocks():
     assert not model(photograph, "gaussian:1", 0.002, "jpeg")[0].criterion_rule().holds_out
+
+
+def test_crowded_stars_in_a_sharp_jpeg_are_not_taken_for_noise():
+    found, sample = model(stars, "box:1", 0, "jpeg", seed=16, shape=(96, 96))
+    assert found.noise.strongest < 2.5 * sample.sigma

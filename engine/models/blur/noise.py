@@ -39,6 +39,8 @@ FILLING_NOISE = 0.004  # of the range: told of less, the denoiser is too weak to
 UNSEEN_UP_TO = 1e-3  # of the range: a floor that the spectrum does not prove is taken for none up to this
 BOUND_SHARE = 0.3  # of such a floor, which is mostly the fit's own error
 CUT_RISE = 0.8  # about how much stronger whole noise is, for each share of it that was cut off at black
+OUTLIVED_BIAS = 1.4  # of the noise in the busiest patches, which the brightest of them exceed
+MOST_OUTLIVED = 3.0  # times the error of compression; what is stronger still is print under a slight blur
 UNDITHERED = 1.25  # times the error of rounding
 KERNEL_ERROR = 0.007  # of the range: about what an estimated kernel leaves unexplained
 
@@ -74,15 +76,16 @@ def estimate_noise(whole: Pixels) -> BlurNoise:
         patches = Patches(image, is_present)
     patches = _outside_mask(image, middle.exact) or patches
     compression = compression_error(middle.problem.measured, is_present)
+    bias = 0.0 if middle.has_wide_clipping else terrace_bias(image, rounding * 12**0.5)
     if (flattest := patches.flattest()) and is_narrow(whole.problem.kernel):
         noise, is_settled = _under_narrow_kernel(whole.problem, patches, compression, unit, rounding)
-        if is_settled:
+        if is_settled and not (compression.is_certain and bias):
             return noise
     else:
         is_compressed = compression.is_certain or compression.error > ABOVE_ROUNDING * rounding
         compression = compression if is_compressed else Compression()
         noise = _from_spectrum(replace(middle.problem, measured=image), middle, flattest, rounding, compression)
-    if noise.sigma < UNDITHERED * rounding and (bias := terrace_bias(image, rounding * 12**0.5)):
+    if noise.sigma < UNDITHERED * rounding and bias:
         harm = max(bias * rounding, COMPRESSION_BIAS * noise.strongest * noise.is_correlated)
         noise = BlurNoise(noise.sigma, harm, character="terraces")
     if whole.problem.is_estimated and not is_sharp(whole.problem.kernel) and noise.strongest < KERNEL_ERROR * unit:
@@ -92,7 +95,9 @@ def estimate_noise(whole: Pixels) -> BlurNoise:
     line = patches.variance_line()
     if noise.character == "compression" and (line or (is_narrow(whole.problem.kernel) and patches.busiest_are_noisy())):
         # Compression erased the noise of the shadows, but not that of the highlights.
-        return replace(noise, strongest=max(noise.strongest, COMPRESSION_BIAS * patches.busiest()[0] ** 0.5))
+        outlived = OUTLIVED_BIAS * patches.busiest()[0] ** 0.5
+        is_noise = noise.strongest < outlived < MOST_OUTLIVED * noise.strongest
+        return replace(noise, strongest=outlived) if is_noise else noise
     if line is None or noise.character in ("terraces", "faint", "none"):
         return noise
     return _with_photons(noise, line, whole, grey_level(middle.problem.measured))
@@ -105,7 +110,8 @@ def _under_narrow_kernel(
     variance, excess = patches.flattest() or (0.0, 1.0)
     is_unblurred, is_compressed = is_sharp(problem.kernel), compression.is_certain
     if is_unblurred and is_compressed:  # what is not white beside JPEG's error is the picture's grain
-        variance /= max(excess, 1) ** 4
+        is_starry = patches.flattest_have_edges() and patches.has_points()  # crowded stars are as white as noise
+        variance = 0.0 if is_starry else variance / max(excess, 1) ** 4
     noise = _from_patches(variance, excess, unit, rounding, compression if is_compressed else Compression())
     if is_compressed and noise.character == "unclear" and noise.sigma > STRONG * unit:
         return noise, False  # that has allowed for the grain, and any blur would amplify the rest

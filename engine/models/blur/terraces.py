@@ -9,6 +9,8 @@ STEEP_SHARE = 0.03  # of the neighbours at most differ by more than one level; a
 
 def terrace_bias(image: np.ndarray, level: float) -> float:
     """By how many times its deviation the rounding does harm; 0 if it has left no terraces."""
+    if not level:
+        return 0.0
     steps = np.abs(np.concatenate([np.diff(image, axis=axis).ravel() for axis in (0, 1)])) / level
     if np.mean(steps > 1.5) > STEEP_SHARE:
         return 0.0
