@@ -32,6 +32,7 @@ SMALLEST_SIDE = 40
 LARGE_SIDE = 320  # is judged of a large picture, unless its kernel needs more
 SPECTRUM_SIDE = 768
 JUDGED_SIDE, JUDGED_EXTENTS, JUDGED_SHARE = (REGION_SIDE, 512), 4, 0.6  # of the largest kernel; of the shorter side
+READERS = {"disk": Spectrum.disk, "motion": Spectrum.motion}
 PROMISING = 0.6  # the share of a clear margin from which a kernel is worth more work
 
 
@@ -46,8 +47,8 @@ def estimated(
     yield Update("Reading the spectrum", 0.35)
     around = picture.part(window(picture.shape, middle, SPECTRUM_SIDE))
     spectra = [Spectrum(around.grey_in(light)) for light in lights]
-    shapes = [each for spectrum in spectra for each in (spectrum.disk(), spectrum.motion()) if each]
-    shapes = [each for each in shapes if questions.shape in ("", each.name)]
+    readers = [read for name, read in READERS.items() if questions.shape in ("", name)]
+    shapes = [shape for spectrum in spectra for read in readers if (shape := read(spectrum))]
 
     side = _judged_side(picture, [each.kernel for each in forms])
     contest = Contest(picture, window(picture.shape, middle, side), denoiser, seed)

@@ -23,7 +23,7 @@ ROUGHNESS = 0.02  # of the range: the error that a draft is allowed
 AGAIN_FROM, AGAIN_WEIGHT = 12, 5e-3  # the leader starts anew where it spans this many pixels
 MILD_UP_TO = 12  # the leader's extent
 CLOSE = 1.2  # a second finalist must be this close to the first
-TELLING = 30  # evidence of the spectrum, at half size
+TELLING_AT_HALF = 30  # evidence of the spectrum
 MOST_RESTARTS, RISE = 3, 1.05  # they go on while its evidence rises by this factor
 ACTIVITY = "Following the edges, coarse to fine"
 
@@ -59,7 +59,7 @@ def free_forms(
         )
         # A wide kernel that is half found predicts badly, but its ripples already show.
         evident = max(drafts, key=evidence)
-        if evidence(evident) > max(evidence(first), 0) + TELLING:
+        if evidence(evident) > max(evidence(first), 0) + TELLING_AT_HALF:
             for _ in range(MOST_RESTARTS):
                 restarts = yield from within(followed(_again(evident, lights), HALF_SIZE), 0.78, 0.78)
                 before, evident = evidence(evident), max([evident, *restarts], key=evidence)
