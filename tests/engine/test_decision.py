@@ -232,6 +232,14 @@ def test_print_under_a_slight_blur_is_not_taken_for_such_noise(seed):
     assert found.noise.strongest < 3 * sample.sigma
 
 
+def test_correlated_noise_inside_a_mask_is_not_taken_for_none():
+    inside = np.hypot(*np.mgrid[-54:54, -54:54]) < 35
+    sample = make(lambda *where: inside * photograph(*where), "gaussian:1.5", 0, seed=1)
+    noise = ndimage.gaussian_filter(np.random.default_rng(0).normal(0, 0.005, (96, 96)), 0.7)
+    sample = replace(sample, measured=(sample.measured + noise * (sample.measured > 1e-4)).astype(np.float32))
+    assert sample.psnr(tuned(sample).image) > sample.psnr(sample.values) + 2
+
+
 def test_exact_data_are_told_from_faint_noise_and_from_rounding_to_16_bits():
     exact = make(photograph, "gaussian:1.6", 0, shape=(96, 96))
     noisy = exact.values + np.random.default_rng(0).normal(0, 3e-5, (96, 96))

@@ -112,7 +112,7 @@ def _under_narrow_kernel(
     if is_unblurred and is_compressed:  # what is not white beside JPEG's error is the picture's grain
         is_starry = patches.flattest_have_edges() and patches.has_points()  # crowded stars are as white as noise
         variance = 0.0 if is_starry else variance / max(excess, 1) ** 4
-    noise = _from_patches(variance, excess, unit, rounding, compression if is_compressed else Compression())
+    noise = _from_patches(variance, excess, rounding, compression if is_compressed else Compression())
     if is_compressed and noise.character == "unclear" and noise.sigma > STRONG * unit:
         return noise, False  # that has allowed for the grain, and any blur would amplify the rest
     keeps_grain = problem.is_estimated or (not is_compressed and patches.flattest_have_edges())
@@ -138,11 +138,11 @@ def _with_photons(noise: BlurNoise, line: tuple[float, float, float, float], who
 
 def noise_without_kernel(whole: Pixels) -> BlurNoise:
     """From flat patches and the traces of compression alone, for an image whose kernel is still to be found."""
-    middle, image, unit, rounding = _sample_of(whole)
+    middle, image, _, rounding = _sample_of(whole)
     # A camera smooths its noise, so it is read from the middle components, in which a blur has left no detail.
     quiet, excess = Patches(image, middle.exact).flattest() or (0.0, 1.0)
     compression = compression_error(middle.problem.measured, middle.exact)
-    return _from_patches(quiet * min(excess, MOST_COLOUR), excess, unit, rounding, compression)
+    return _from_patches(quiet * min(excess, MOST_COLOUR), excess, rounding, compression)
 
 
 def _sample_of(whole: Pixels) -> tuple[Pixels, np.ndarray, float, float]:
@@ -174,7 +174,7 @@ def _middle(whole: Pixels) -> Pixels:
     return Pixels(part_of(problem, middle.slices))
 
 
-def _from_patches(variance: float, excess: float, unit: float, rounding: float, compression: Compression) -> BlurNoise:
+def _from_patches(variance: float, excess: float, rounding: float, compression: Compression) -> BlurNoise:
     """For a kernel without a stop band, under which a spectrum cannot tell noise from detail."""
     white = variance**0.5
     if white > compression.error and excess < WHITE_UP_TO:  # under strong noise its error is white too, and in `white`
@@ -183,8 +183,6 @@ def _from_patches(variance: float, excess: float, unit: float, rounding: float, 
     if compression.error > COMPRESSION_SHARE * sigma or white < rounding:
         harm = max(math.hypot(white, compression.where_busy), ROUNDING_BIAS * rounding)
         return BlurNoise(sigma, harm * (COMPRESSION_BIAS if compression.error else 1), character="compression")
-    if sigma < SILENT * unit:
-        return BlurNoise(sigma, sigma, character="none")
     return BlurNoise(sigma, sigma, character="white" if excess < WHITE_UP_TO else "unclear")
 
 
@@ -218,7 +216,10 @@ def _from_spectrum(
     if not compression.error and pixels.clipped is not None:  # the rim of a plateau is as sharp as noise
         floor = min(floor, 2 * white)
     sigma = max(floor, rounding)
-    is_rounded, is_silent = is_of_8_bits(rounding * 12**0.5), min(white, sigma) < SILENT * unit
+    is_rounded = is_of_8_bits(rounding * 12**0.5)
+    # Neither rounding nor a gap explains this floor, so flat parts that have no noise were masked.
+    is_masked = is_seen and not is_rounded and bool(pixels.exact.all())
+    is_silent = (sigma if is_masked else min(white, sigma)) < SILENT * unit
     is_unseen = not (is_seen or is_rounded) and WHITE_UP_TO < excess < math.inf and sigma < UNSEEN_UP_TO * unit
     if not compression.error and (is_silent or is_unseen) and sigma < FAINT * unit:
         if is_rounded:
@@ -236,7 +237,7 @@ def _from_spectrum(
         return BlurNoise(sigma, COMPRESSION_BIAS * math.hypot(sigma, compression.where_busy), character="compression")
     # Clipping colours the spectrum too, but leaves the noise of flat patches white.
     is_white = excess < WHITE_UP_TO and white > PARTLY_WHITE * sigma
-    if not is_white and white > SILENT * unit and (colour := noise_colour(problem)) >= CORRELATED_FROM:
+    if not is_white and (is_masked or white > SILENT * unit) and (colour := noise_colour(problem)) >= CORRELATED_FROM:
         # Correlated noise is stronger where the image lies than at the high frequencies where sigma was read.
         return BlurNoise(sigma, sigma * math.sqrt(2 * min(colour, MOST_COLOUR)), character="correlated")
     return BlurNoise(sigma, sigma, character="white" if excess < WHITE_UP_TO else "unclear")

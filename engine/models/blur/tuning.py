@@ -23,7 +23,7 @@ ERROR_POWER = 1  # a few blocks on edges, which no candidate predicts, would out
 PERIODIC = CriterionRule("wgcv", "Weighted GCV decided, because the blur wraps around and the noise looks white.")
 NOISE_FREE = CriterionRule("wgcv", "Weighted GCV decided, because the flat parts of the image show no noise.")
 EXACT = CriterionRule(
-    "wgcv", "The data show no noise, so λ is as small as their precision allows. Weighted GCV chose K."
+    "wgcv", "Weighted GCV decided, at a λ as small as the data's precision allows, because they show no noise."
 )
 SHARP = CriterionRule(
     "wgcv", "Weighted GCV decided, because with hardly any blur hidden pixels would test filling in, not denoising."
