@@ -65,7 +65,7 @@ class Patches:
         return self._coupling(np.arange(self._count(FLAT_SHARE))) > FLAT_EDGES_FROM
 
     def busiest(self) -> tuple[float, float]:
-        """The same at the other end."""
+        """As `flattest`, at the other end."""
         return self._quiet_and_excess(np.s_[-int(BUSY_SHARE * len(self.noise)) :])
 
     def busiest_are_noisy(self) -> bool:

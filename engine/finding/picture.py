@@ -13,7 +13,7 @@ from engine.estimation.compression import LUMA
 from engine.finding.fingerprint import Fingerprint
 from engine.methods.regions import richest_regions
 from engine.models.blur.model import BlurModel
-from engine.models.blur.noise import noise_without_kernel
+from engine.models.blur.noise.estimate import noise_without_kernel
 from engine.models.blur.pixels import part_of
 from engine.models.tones import SRGB
 from engine.problem import BlurProblem, Flaw, Light, Region, thinned

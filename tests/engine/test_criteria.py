@@ -11,10 +11,10 @@ from engine.methods.pnp.evaluator import Evaluator
 from engine.methods.pnp.iteration import Iteration
 from engine.methods.pnp.parameters import PnpParameters
 from engine.models import model_of
-from engine.models.blur.floor import noise_colour
 from engine.models.blur.kernels import build_kernel
 from engine.models.blur.model import blurred
-from engine.models.blur.noise import CORRELATED_FROM
+from engine.models.blur.noise.floor import noise_colour
+from engine.models.blur.noise.wide import CORRELATED_FROM
 from engine.models.cartesian.masks import build_mask
 from engine.models.cartesian.model import sampled
 from engine.operators.conjugate_gradients import Accuracy

@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import QPointF
 
 from engine.methods.tikhonov.parameters import TikhonovParameters
-from engine.models.blur import noise
+from engine.models.blur.noise import estimate as noise
 from engine.records import Evaluation, Pick, Update
 from explorer.window.workers import jobs, runner
 from tests.explorer.driver import pause, wait_until, write_case

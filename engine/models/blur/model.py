@@ -29,7 +29,7 @@ from engine.reading.sources import Pattern, Sources
 if TYPE_CHECKING:
     import torch
 
-    from engine.models.blur.noise import BlurNoise
+    from engine.models.blur.noise.kinds import BlurNoise
     from engine.operators.bases import Basis
     from engine.operators.linear import Operator, Weights
 
@@ -138,7 +138,7 @@ class BlurModel(ForwardModel[BlurProblem]):
 
     @cached_property
     def noise(self) -> "BlurNoise":
-        from engine.models.blur.noise import estimate_noise
+        from engine.models.blur.noise.estimate import estimate_noise
 
         return estimate_noise(self.pixels)
 

@@ -13,7 +13,7 @@ from engine.models.starts import PowerLaw, SearchStart, Strides
 from engine.problem import BlurProblem, Flaw
 
 if TYPE_CHECKING:
-    from engine.models.blur.noise import BlurNoise
+    from engine.models.blur.noise.kinds import BlurNoise
 
 # Blocks are hidden on a lattice and scored without their rim, so noise shared with neighbours cannot be predicted.
 HIDDEN_BLOCK = 5  # pixels a side; a compact kernel does not reach across that, so under it single pixels are hidden
