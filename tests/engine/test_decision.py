@@ -22,7 +22,7 @@ from engine.problem import BlurProblem
 from engine.records import Evaluation, Results
 from engine.settings import Settings
 from engine.tuning import restore, tune
-from tests.everyday import dark, fluorescence, make, photograph, shapes, stars, text
+from tests.everyday import dark, fluorescence, make, photograph, samples, shapes, stars, text
 
 
 def model(kind, spec, noise, form="float", borders="real", seed=6, shape=(128, 128)):
@@ -238,6 +238,12 @@ def test_correlated_noise_inside_a_mask_is_not_taken_for_none():
     noise = ndimage.gaussian_filter(np.random.default_rng(0).normal(0, 0.005, (96, 96)), 0.7)
     sample = replace(sample, measured=(sample.measured + noise * (sample.measured > 1e-4)).astype(np.float32))
     assert sample.psnr(tuned(sample).image) > sample.psnr(sample.values) + 2
+
+
+def test_dense_print_is_not_taken_for_noise_from_before_compression():
+    *_, sample = samples(107, 23)
+    assert sample.name == "text box:1 0.002 jpeg"
+    assert model_of(BlurProblem(sample.values, sample.kernel)).noise.strongest < 2 * sample.sigma
 
 
 def test_exact_data_are_told_from_faint_noise_and_from_rounding_to_16_bits():

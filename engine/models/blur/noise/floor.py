@@ -10,18 +10,17 @@ LOWEST_FREQUENCY = 0.08  # cycles a pixel: below this, images follow no law and 
 FEWEST_FREQUENCIES = 300  # in a band, for its floor to mean something
 SLOPES = np.linspace(0, 5, 21)  # that of point sources is 0
 USUAL_SLOPE, SHALLOW_COST = 1.5, 0.03  # a shallower one must earn this in likelihood, or it would take in noise
-SEEN_FROM = 7  # the gain in log likelihood over no floor at all
 
 
 class Floor(NamedTuple):
     variance: float
-    is_seen: bool = False  # if not, the image outweighs the noise even where the kernel passes least
+    evidence: float = 0.0  # the gain in log likelihood over no floor at all
 
 
 def noise_floor(problem: BlurProblem) -> Floor:
     unit = float(np.abs(problem.measured).max())
-    variance, is_seen = _floor(*_periodogram(problem, unit))
-    return Floor(unit**2 * variance, is_seen)
+    variance, evidence = _floor(*_periodogram(problem, unit))
+    return Floor(unit**2 * variance, evidence)
 
 
 def noise_colour(problem: BlurProblem) -> float:
@@ -73,4 +72,4 @@ def _floor(power: np.ndarray, gain: np.ndarray, radius: np.ndarray) -> Floor:
     model = 1 + ratios * signal / signal.max(-1, keepdims=True)
     floors = (power / model) @ counts / counts.sum()
     costs = np.log(floors) + np.log(model) @ counts / counts.sum() + SHALLOW_COST * (SLOPES < USUAL_SLOPE)
-    return Floor(float(floors.flat[np.argmin(costs)]), bool(counts.sum() * (costs[-1].min() - costs.min()) > SEEN_FROM))
+    return Floor(float(floors.flat[np.argmin(costs)]), float(counts.sum() * (costs[-1].min() - costs.min())))

@@ -21,6 +21,7 @@ PLAINLY_WHITE = 1.12  # as `WHITE_UP_TO`
 BARELY_SHOWN = 1.8  # times the error of rounding: fainter noise is not worth the risk to the picture's own grain
 UNAMPLIFIED = 0.6  # of the harm that compression does under a blur
 EARLIER_SHARE = 1.15  # of the noise from before compression, whose surviving part the denoiser must be told of
+MOST_EARLIER = 4  # times what is left of it; dense print can seem stronger still
 GRAIN_KEPT = 4  # the least factor by which grain is taken to exceed the noise
 CUT_RISE = 0.8  # about how much stronger whole noise is, for each share of it that was cut off at black
 
@@ -42,7 +43,7 @@ def under_narrow_kernel(
     if noise.character == "white":  # no criterion sees that its brighter parts, which were not cut, break up
         noise = replace(noise, strongest=noise.strongest * (1 + CUT_RISE * min(patches.cut_share, 0.5)))
     noise = lowered or noise
-    if noise.character != "hidden":
+    if noise.character != "hidden" and compression.earlier_noise < MOST_EARLIER * noise.sigma:
         noise = replace(noise, strongest=max(noise.strongest, EARLIER_SHARE * compression.earlier_noise))
     return noise, lowered is not None
 

@@ -22,6 +22,7 @@ from engine.problem import BlurProblem
 
 CORRELATED_FROM = 2.2  # `noise_colour`; white noise stayed below 2, and JPEG, captures and smoothed noise lay above
 PARTLY_WHITE, MOSTLY_WHITE = 0.5, 0.75  # the shares of the spectrum's floor that flat patches show
+SEEN_FROM, PLAIN_FROM = 7, 500  # a floor's evidence; between them, an exact drawing's own spectrum can give it
 UNSEEN_UP_TO = 1e-3  # of the range: a floor that the spectrum does not prove is taken for none up to this
 BOUND_SHARE = 0.3  # of such a floor, which is mostly the fit's own error
 
@@ -34,7 +35,8 @@ def from_spectrum(
     compression: Compression,
 ) -> BlurNoise:
     unit = float(np.abs(problem.measured).max())
-    variance, is_seen = noise_floor(problem)
+    variance, evidence = noise_floor(problem)
+    is_seen = evidence > SEEN_FROM
     floor = whole_floor = (variance / max(float(pixels.exact.mean()), 0.1)) ** 0.5
     white, excess = (flattest[0] ** 0.5, flattest[1]) if flattest else (math.inf, math.inf)
     if not compression.error and pixels.clipped is not None:  # the rim of a plateau is as sharp as noise
@@ -42,7 +44,7 @@ def from_spectrum(
     sigma = max(floor, rounding)
     is_rounded = is_of_8_bits(rounding * 12**0.5)
     # Neither rounding nor a gap explains this floor, so flat parts that have no noise were masked.
-    is_masked = is_seen and not is_rounded and bool(pixels.exact.all())
+    is_masked = evidence > PLAIN_FROM and not is_rounded and bool(pixels.exact.all())
     is_silent = (sigma if is_masked else min(white, sigma)) < SILENT * unit
     is_unseen = not (is_seen or is_rounded) and WHITE_UP_TO < excess < math.inf and sigma < UNSEEN_UP_TO * unit
     if not compression.error and (is_silent or is_unseen) and sigma < FAINT * unit:
