@@ -72,7 +72,7 @@ class Patches:
         """Whether they are bright, as for photons; too white for blurred detail; and too even for points of light."""
         if len(self.noise) < FEWEST_PATCHES or self.busiest()[1] > BLURRED_FROM:
             return False
-        if np.corrcoef(self.brightness.argsort().argsort(), np.arange(len(self.noise)))[0, 1] < BRIGHT_FROM:
+        if _rank_correlation(self.brightness, np.arange(len(self.noise))) < BRIGHT_FROM:
             return False
         return not self.has_points()
 
@@ -123,8 +123,11 @@ class Patches:
 
     def _coupling(self, patches: np.ndarray) -> float:
         """The rank correlation of the quiet and the middle components, which an edge raises together."""
-        ranks = [energy[patches].argsort().argsort() for energy in (self.noise, self.middle)]
-        return float(np.corrcoef(ranks)[0, 1])
+        return _rank_correlation(self.noise[patches], self.middle[patches])
+
+
+def _rank_correlation(first: np.ndarray, second: np.ndarray) -> float:
+    return float(np.corrcoef(first.argsort().argsort(), second.argsort().argsort())[0, 1])
 
 
 def _components(patches: np.ndarray) -> np.ndarray:

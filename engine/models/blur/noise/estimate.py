@@ -9,11 +9,7 @@ from scipy.ndimage import gaussian_filter, maximum_filter, minimum_filter
 from engine.estimation.compression import Compression, compression_error, grey_level, is_of_8_bits
 from engine.estimation.patches import WHITE_UP_TO, Patches
 from engine.models.blur.narrowness import is_narrow, is_sharp
-from engine.models.blur.noise.kinds import (
-    COMPRESSION_BIAS,
-    MOST_COLOUR,
-    BlurNoise,
-)
+from engine.models.blur.noise.kinds import COMPRESSION_BIAS, MOST_COLOUR, BlurNoise
 from engine.models.blur.noise.narrow import from_patches, under_narrow_kernel
 from engine.models.blur.noise.terraces import terrace_bias
 from engine.models.blur.noise.wide import from_spectrum
@@ -59,15 +55,15 @@ def estimate_noise(whole: Pixels) -> BlurNoise:
         return BlurNoise(noise.sigma, KERNEL_ERROR * unit, character="kernel")
     if noise.character in ("faint", "none") and whole.has_wide_clipping:
         return BlurNoise(noise.sigma, max(noise.sigma, FILLING_NOISE * unit), character="faint")
+    if noise.character in ("terraces", "faint", "none"):
+        return noise
     line = patches.variance_line()
     if noise.character == "compression" and (line or (is_narrow(whole.problem.kernel) and patches.busiest_are_noisy())):
         # Compression erased the noise of the shadows, but not that of the highlights.
         outlived = OUTLIVED_BIAS * patches.busiest()[0] ** 0.5
         is_noise = noise.strongest < outlived < MOST_OUTLIVED * noise.strongest
         return replace(noise, strongest=outlived) if is_noise else noise
-    if line is None or noise.character in ("terraces", "faint", "none"):
-        return noise
-    return _with_photons(noise, line, whole, grey_level(middle.problem.measured))
+    return _with_photons(noise, line, whole, grey_level(middle.problem.measured)) if line else noise
 
 
 def _with_photons(noise: BlurNoise, line: tuple[float, float, float, float], whole: Pixels, step: float) -> BlurNoise:
